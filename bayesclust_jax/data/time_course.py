@@ -1,0 +1,129 @@
+"""The reader of replicated time courses: checks the arguments and picks the layout."""
+
+import os
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from .arrays import read_array
+from .cells import NumberFormat
+from .grid import DIMS, checked_times, same_times
+from .long import read_long
+from .sample_sheet import read_samples
+from .sources import as_array, read_table
+from .standardize import method_named, standardized
+from .table import Table, as_list, listing
+from .wide import read_wide
+
+type TableSource = str | os.PathLike[str] | pd.DataFrame
+
+
+def timecourse(
+    source: TableSource | xr.DataArray | ArrayLike,
+    *,
+    times: ArrayLike | None = None,
+    samples: TableSource | None = None,
+    id: str | None = None,
+    time: str | None = None,
+    replicate: str | None = None,
+    value: str | None = None,
+    exclude: Any = (),
+    missing: Any = (),
+    standardize: str | None = None,
+    decimal: str | None = None,
+    sep: str | None = None,
+) -> xr.DataArray:
+    """Read time courses into a float64 `(item, time, replicate)` array, NaN where missing.
+
+    Parameters
+    ----------
+    source
+        A CSV or TSV file (gzipped or not), a DataFrame, a DataArray, or an array that is
+        `(item, time, replicate)` or wide. A result of this function comes back unchanged.
+    times
+        The distinct times of a wide table or an array, increasing. Columns go by their headers
+        (`T2R1`, `rep1_5h`); where those say nothing, replicates vary fastest.
+    samples
+        For a wide table, a sheet of each column's name, `time` and, optionally, `replicate`.
+    id, time, replicate, value
+        Columns of a long table; `replicate` is optional. Without `value`, `id` is the column
+        of names in a wide table, and `time` and `replicate` are columns of `samples`.
+        For a DataArray they name dimensions.
+    exclude
+        Columns that are not data. They stay as coordinates along `item`.
+    missing
+        Codes for a missing value besides empty, NA, NaN and ?, such as -9.
+    standardize
+        Per item: "center", "zscore", or "first" to subtract its mean at the first time.
+    decimal, sep
+        The decimal mark and the separator, for a file that leaves them in doubt.
+
+    Examples
+    --------
+    >>> data = timecourse([[1.0, 2.0, 5.0, 7.0]], times=[0, 10], standardize="first")
+    >>> data.sel(item="0", time=10).values
+    array([3.5, 5.5])
+    """
+    method = None if standardize is None else method_named(standardize)
+    stated_times = None if times is None else checked_times(times)
+    numbers = NumberFormat(as_list(missing), decimal)
+    roles = {"id": id, "time": time, "replicate": replicate, "value": value}
+    named = {role: name for role, name in roles.items() if name is not None}
+
+    if not isinstance(source, str | os.PathLike | pd.DataFrame | xr.DataArray | xr.Dataset):
+        array = as_array(source)
+        source = xr.DataArray(array, dims=DIMS) if array.ndim == 3 else array
+    if isinstance(source, xr.Dataset):
+        raise ValueError(f"Pass one of the Dataset's variables: {listing(source.data_vars)}.")
+    if isinstance(source, xr.DataArray):
+        if samples is not None or value is not None or as_list(exclude):
+            raise ValueError("samples=, value= and exclude= are for tables, and this is an array.")
+        dims = {name: "item" if role == "id" else role for role, name in named.items()}
+        data = read_array(source, stated_times, dims, numbers)
+    else:
+        table = read_table(source, sep)
+        sheet = None if samples is None else read_table(samples, origin="the sample sheet")
+        excluded = [table.find(name, "exclude=") for name in as_list(exclude)]
+        data = _from_table(table, stated_times, sheet, named, excluded, numbers)
+
+    if stated_times is not None and not same_times(stated_times, data["time"].values):
+        raise ValueError(
+            f"times= has {listing(stated_times)}, but the data have their own times, "
+            f"{listing(data['time'].values)}. Leave times= out."
+        )
+    return data if method is None else standardized(data, method)
+
+
+def _from_table(
+    table: Table,
+    times: np.ndarray | None,
+    sheet: Table | None,
+    named: dict[str, str],
+    excluded: list[int],
+    numbers: NumberFormat,
+) -> xr.DataArray:
+    if sheet is None and named.keys() - {"id"}:
+        if lacking := [f"{role}=" for role in ("id", "time", "value") if role not in named]:
+            raise ValueError(
+                f"A long table also needs {' and '.join(lacking)}. "
+                f"The columns of {table.origin} are {listing(table.headers, limit=100)}."
+            )
+        roles = {role: table.find(name, f"{role}=") for role, name in named.items()}
+        return read_long(table, roles, excluded, numbers)
+    if "value" in named:
+        raise ValueError("samples= is for a wide table and value= for a long one. Give only one.")
+
+    id_column = table.find(named["id"], "id=") if "id" in named else None
+    if sheet is not None:
+        time, replicate = named.get("time"), named.get("replicate")
+        samples = read_samples(sheet, table, time, replicate, numbers.decimal)
+        return read_wide(table, samples, id_column, excluded, numbers)
+    if times is None:
+        raise ValueError(
+            "Say how the table is laid out: times= or samples= for a row per item, or id=, time= "
+            f"and value= for a row per measurement. Its columns are {listing(table.headers)}."
+        )
+    return read_wide(table, times, id_column, excluded, numbers)
