@@ -19,17 +19,14 @@ def read_annotation(table: Table, column: int, numbers: NumberFormat) -> np.ndar
     text = np.array(table.text(column), dtype=object)
     filled = numbers.filled(table, column)
     # Codes such as 007, 1e5 or a barcode would not survive as numbers.
-    if not filled or any(re.fullmatch(r"0\d+|\d+[eE]\d+|\d{16,}", cell) for cell in filled):
+    if not filled or any(re.fullmatch(r"0\d+|\d+[eE]\d+|-?\d{16,}", cell) for cell in filled):
         return text
     try:
         values = numbers.read(table, [column])[:, 0]
     except ValueError:
         return text
-    return (
-        values.astype(np.int64)
-        if all(re.fullmatch(r"-?\d{1,15}", cell) for cell in text) and np.isfinite(values).all()
-        else values
-    )
+    whole = all(re.fullmatch(r"-?\d+", cell) for cell in text) and not np.isnan(values).any()
+    return values.astype(np.int64) if whole else values
 
 
 def item_coords(

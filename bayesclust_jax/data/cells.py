@@ -1,7 +1,7 @@
 """Read a table's cells as numbers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -39,6 +39,8 @@ class NumberFormat:
     def mask(self, values: np.ndarray) -> np.ndarray:
         """Numeric codes match by value, so that -9 also covers -9.00."""
         codes = [float(code) for code in map(str, self.missing) if _is_float(code)]
+        # Data that were once float32 hold a rounded -99.9.
+        codes += [float(np.float32(code)) for code in codes if abs(code) < 1e38]
         return np.where(np.isin(values, codes), np.nan, values) if codes else values
 
     def filled(self, table: Table, column: int) -> list[str]:
@@ -98,12 +100,7 @@ class NumberFormat:
         certain: dict[str, tuple[int, int]] = {}
         doubtful = None
         for mark, other in (".,", ",."):
-            for column, row, cell in (
-                (column, row, cell)
-                for column in as_text
-                for row, cell in enumerate(table.text(column))
-                if mark in cell and cell not in self.missing_text and _NUMBER.fullmatch(cell)
-            ):
+            for row, column, cell in self._numbers_with(mark, table, as_text):
                 if not _GROUPED[other].fullmatch(cell):
                     certain[mark] = row, column
                     break
@@ -121,6 +118,16 @@ class NumberFormat:
                 "may mark decimals or thousands. Pass decimal=',' or decimal='.'."
             )
         return next(iter(certain), ".")
+
+    def _numbers_with(
+        self, mark: str, table: Table, columns: Sequence[int]
+    ) -> Iterator[tuple[int, int, str]]:
+        """The numbers whose last mark is `mark`; an earlier one can only group thousands."""
+        for column in columns:
+            for row, cell in enumerate(table.text(column)):
+                is_last = mark in cell and cell.rstrip("0123456789eE+-").endswith(mark)
+                if is_last and cell not in self.missing_text and _NUMBER.fullmatch(cell):
+                    yield row, column, cell
 
 
 def is_whole(cells: Sequence[str]) -> bool:

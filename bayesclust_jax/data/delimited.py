@@ -80,13 +80,16 @@ def _sniff(text: str, origin: str) -> str:
     lines = list(islice((line for line in unquoted if line.strip()), 30))
     sniffer = csv.Sniffer()
     sniffer.preferred = SEPARATORS
-    for start in range(len(lines)):  # move past titles, which have no dialect
+    # Move past titles, which have no dialect; single lines serve when a footer spoils every run.
+    runs = ["".join(lines[start : start + 10]) for start in range(len(lines))]
+    for sample in [*runs, *lines]:
         try:
-            return sniffer.sniff("".join(lines[start : start + 10]), "".join(SEPARATORS)).delimiter
+            return sniffer.sniff(sample, "".join(SEPARATORS)).delimiter
         except csv.Error:
             continue
     raise ValueError(
-        f"{origin} has no commas, semicolons or tabs between its cells. Name the separator with sep=."
+        f"{origin} has no commas, semicolons or tabs between its cells. "
+        "Name the separator with sep=."
     )
 
 

@@ -26,6 +26,7 @@ _DIGITS = r"\d+(?:[.,]\d+)?"
 _NUMBER = rf"(?P<number>-?{_DIGITS})"
 _REPLICATE = re.compile(r"(?<![a-z])(?:r|br|rep|repl|replicate)[ _.-]?(\d+)")
 _WORD = re.compile(rf"{_REPLICATE.pattern}|{_DIGITS}|[^\W\d_]+")
+_STATISTIC = re.compile(r"\b(sd|se|sem|std|stdev|var|cv|pval|pvalue|padj|fdr)\b")
 # Most telling first: in D1_5h, D1 is a donor and not a day.
 _TIME_MARKS = [
     re.compile(rf"{_NUMBER}(?:[ _](?![a-z]+\d))?(?P<unit>{'|'.join(_SECONDS)})(?![a-z])"),
@@ -61,6 +62,13 @@ def read_headers(headers: Sequence[str], times: np.ndarray) -> tuple[np.ndarray,
         str(int(replicate[1])) if replicate else re.sub(r"[\W_]+", " ", _rest(match)).strip()
         for replicate, match in zip(replicates, matches, strict=True)
     ]
+    odd = [
+        header
+        for header, label, replicate in zip(headers, labels, replicates, strict=True)
+        if not replicate and (any(replicates) or _STATISTIC.search(label))
+    ]
+    if odd:
+        _refuse(odd, "may not be replicates; name them in exclude= if they hold no data")
     if repeat := first_repeat(zip(positions, labels, strict=True)):
         _refuse([headers[at] for at in repeat], "name the same time and replicate")
     return positions, labels
@@ -129,6 +137,8 @@ def _positions(
 
 def _check_direct_order(headers: Sequence[str], names: list[str], num_times: int) -> None:
     """Refuse headers that name no time, yet speak against replicates varying fastest."""
+    if any(re.fullmatch(_NUMBER, name) for name in names):
+        _refuse(headers, "look like a row of data")
     check_divides(headers, num_times)
     words = [[word[0] for word in _WORD.finditer(name)] for name in names]
     fields = [field for field in zip_longest(*words, fillvalue="") if len(set(field)) > 1]

@@ -27,8 +27,8 @@ def read_table(source: Any, sep: str | None = None, origin: str = "the table") -
 
 
 def as_array(source: Any) -> np.ndarray:
-    if np.ma.isMaskedArray(source):
-        return source.astype(float).filled(np.nan)
+    if isinstance(source, np.ma.MaskedArray):
+        return np.ma.filled(source.astype(float), np.nan)
     try:
         return np.asarray(source)
     except ValueError:

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+_TOTALS = {"total", "totals", "grand total", "sum", "average"}
+
 
 @dataclass(frozen=True)
 class Table:
@@ -77,6 +79,11 @@ class Table:
         labels = self.text(column)
         if "" in labels:
             raise ValueError(f"{self.place(labels.index(''), column)} is empty, but needs a name.")
+        if self.lines and labels[-1].casefold() in _TOTALS and labels.count(labels[-1]) == 1:
+            raise ValueError(
+                f"{self.place(self.num_rows - 1, column)}: {labels[-1]!r} looks like a "
+                "spreadsheet's summary row. Remove it, or rename it if it is data."
+            )
         return labels
 
     def item_names(self, column: int | None) -> list[str]:

@@ -78,18 +78,19 @@ def read_wide(
 def _data_columns(table: Table, free: list[int], numbers: NumberFormat) -> list[int]:
     """All but the columns that describe the items. Headers count for more than cells do,
     because a sample may hold a typo and an id may be a number."""
-    numbered = [table.headers[at] for at in free if re.search(r"\d", table.headers[at])]
-    samples_are_numbered = table.has_headers and len(numbered) >= 2
 
     def is_text(column: int) -> bool:
         return bool(numbers.filled(table, column)) and numbers.text_share(table, column) > 0.5
+
+    last_sample = next(([table.headers[at]] for at in reversed(free) if not is_text(at)), [])
+    samples_are_numbered = table.has_headers and bool(re.search(r"\d", "".join(last_sample)))
 
     def is_wordy(column: int) -> bool:
         return samples_are_numbered and not re.search(r"\d", table.headers[column])
 
     def is_leading(column: int) -> bool:
         header = table.headers[column]
-        if table.has_headers and is_sample_like(header, [h for h in numbered if h != header]):
+        if table.has_headers and is_sample_like(header, last_sample):
             return False
         unnamed = header in ("", "Unnamed: 0")
         return unnamed or is_wordy(column) or bool(_ID_HEADER.search(header)) or is_text(column)
@@ -117,7 +118,7 @@ def _check_not_data(
     ]
     if doubtful:
         raise ValueError(
-            f"{table.origin} has columns that look like data but have no time: {listing(doubtful)}. "
+            f"{table.origin} has columns like data, but with no time: {listing(doubtful)}. "
             "Name them in exclude= or id=, or give their times in a samples= sheet."
         )
 
