@@ -1,0 +1,166 @@
+"""What a sampler may know about the data that one cluster generates."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import xarray as xr
+from jax import Array
+from numpyro.distributions import Distribution
+
+from bayesclust_jax import priors
+from bayesclust_jax.priors import Sketch, Values
+from bayesclust_jax.runtime import Node
+
+
+class Items(NamedTuple):
+    """A data set as arrays."""
+
+    statistics: Any
+    """(item, statistic), additive over a cluster's members, with any latents at a first guess."""
+    rows: Any
+    """What `Family.score` reads: a pytree whose leaves have a leading item axis."""
+    constants: Any = None
+    """What `Family.score` reads that belongs to no item."""
+    latents: Any = None
+    """What `Family.draw_statistics` reads; None when the statistics depend on no latents."""
+    barely_observed: Any = None
+    """Indices of items that are almost all latent, if there are any."""
+
+    def take(self, index: Any) -> "Items":
+        """Some of the items, for scoring."""
+        rows = jax.tree.map(lambda leaf: leaf[index], self.rows)
+        return Items(self.statistics[index], rows, self.constants)
+
+
+class Cluster(NamedTuple):
+    """A set of items. The mask costs nothing unless a family reads it."""
+
+    size: Array
+    statistics: Array
+    members: Any = None
+
+
+class Family(Node, ABC):
+    """One cluster's model. Methods see a single cluster unless they say otherwise.
+
+    Its unknowns are *collapsible* cluster parameters, which `log_marginal` integrates out;
+    *retained* cluster parameters; parameters *shared* by all clusters; and per-item *latents*,
+    seen only through the statistics. `heat` is a power on the likelihood, latents included.
+    """
+
+    priors: dict[str, Any]
+    """Every prior by name: a distribution, a fixed value, or None until scaled to the data."""
+    sketches: dict[str, Sketch]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Constructor arguments other than priors, as JSON values."""
+        return {}
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with other priors."""
+        return type(self)(**self.settings, **(self.priors | changes))
+
+    @abstractmethod
+    def check(self, data: Any, like: xr.DataArray | None = None) -> xr.DataArray:
+        """Validated data whose first dimension is `item`; new data must be `like` the old."""
+
+    def resolve(self, data: xr.DataArray) -> Self:
+        """This family with every prior and constant settled for the data."""
+        unknown = self.retained_priors | self.shared_priors
+        return self._with(sketches={name: priors.sketch(name, p) for name, p in unknown.items()})
+
+    @abstractmethod
+    def reduce(self, data: xr.DataArray) -> Items:
+        """The data as NumPy arrays."""
+
+    def report(self, parameters: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """Draws of the cluster parameters as users should read them."""
+        return parameters
+
+    def dims(self, name: str) -> tuple[str, ...]:
+        """Dimensions of one cluster's value of a parameter."""
+        return ()
+
+    @property
+    def retained_priors(self) -> dict[str, Distribution]:
+        """Priors of the retained parameters. Their supports give the unconstraining transforms."""
+        return {}
+
+    @property
+    def shared_priors(self) -> dict[str, Distribution]:
+        """Priors of the shared parameters."""
+        return {}
+
+    @abstractmethod
+    def log_marginal(
+        self, cluster: Cluster, retained: Values, shared: Values, items: Items, heat: Array
+    ) -> Array:
+        """Log likelihood of an occupied cluster, its collapsible parameters integrated out."""
+
+    def complete(
+        self, key: Array, cluster: Cluster, retained: Values, shared: Values, heat: Array
+    ) -> Values:
+        """All of a cluster's parameters, drawing the collapsible ones; a priori if it is empty."""
+        return retained
+
+    def propose(
+        self,
+        key: Array,
+        cluster: Cluster,
+        shared: Values,
+        heat: Array,
+        current: Values,
+        keep: Array,
+    ) -> tuple[Values, Array]:
+        """Retained parameters that suit the cluster, and their log density.
+
+        If `keep`, return `current` and the density it would have had. Nothing else may depend
+        on `current`.
+        """
+        drawn = priors.draw(key, self.retained_priors)
+        retained = jax.tree.map(lambda old, new: jnp.where(keep, old, new), current, drawn)
+        return retained, priors.log_density(self.retained_priors, retained)
+
+    def affinity(self, statistics: Array, cluster: Cluster, pool: Cluster) -> Array:
+        """A cheap guess at an item's log predictive density in a cluster that is part of `pool`.
+
+        It only steers proposals, so any finite value is valid. Masks are not given.
+        """
+        return jnp.zeros(())
+
+    @abstractmethod
+    def score(self, items: Items, parameters: Values, shared: Values, heat: Array) -> Array:
+        """(item, cluster) heated log likelihoods with latents integrated out, for many clusters."""
+
+    def draw_statistics(
+        self,
+        key: Array,
+        items: Items,
+        labels: Array,
+        parameters: Values,
+        shared: Values,
+        heat: Array,
+    ) -> Array:
+        """Every item's statistics with its latents redrawn, given all clusters' parameters."""
+        return items.statistics
+
+    def draw_from_prior(self, key: Array, shared: Values, num_statistics: int) -> Values:
+        """All the parameters of a new cluster."""
+        retained_key, collapsible_key = jax.random.split(key)
+        retained = priors.draw(retained_key, self.retained_priors)
+        empty = Cluster(jnp.zeros(()), jnp.zeros(num_statistics))
+        return self.complete(collapsible_key, empty, retained, shared, jnp.ones(()))
+
+    @abstractmethod
+    def template(self, num_items: int, **design: Any) -> xr.DataArray:
+        """Data of the given design with unit spread, against which to resolve default priors."""
+
+    @abstractmethod
+    def simulate(
+        self, rng: np.random.Generator, parameters: dict[str, np.ndarray], shape: tuple[int, ...]
+    ) -> np.ndarray:
+        """Data of this shape, given each item's own row of cluster and shared parameters."""

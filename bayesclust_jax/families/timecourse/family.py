@@ -1,0 +1,215 @@
+"""The `TimeCourse` family."""
+
+from typing import Any, Self
+
+import jax.numpy as jnp
+import numpy as np
+import xarray as xr
+from jax import Array
+from numpyro.distributions import Distribution
+
+from bayesclust_jax.data import timecourse as read
+from bayesclust_jax.families.base import Cluster, Family, Items
+from bayesclust_jax.families.timecourse import curve, observed, priors, proposals, statistics
+from bayesclust_jax.priors import Values, bounds, check_names, describe, unknowns
+
+# The smallest residual_sd under the default prior, as a share of the spread of the values.
+RESOLUTION = 1e-4
+
+
+class TimeCourse(Family):
+    """Replicated time courses: a smooth mean curve and three standard deviations per cluster.
+
+    A value is `curve[time] + item effect + item-and-time effect + residual`. Each prior is a
+    NumPyro distribution, or a number to hold that quantity fixed. Those left out scale with the
+    data, so the units of the values and of time do not matter.
+
+    Args:
+        process: Prior on the mean curve: "ou" (reverts to a mean), "brownian", "drift"
+            (Brownian with a trend) or "independent" (unordered conditions).
+        within_sd: Spread of the item effects, which shift an item's whole curve.
+        sampling_sd: Spread of the effects shared by an item's replicates at one time.
+        residual_sd: Spread among replicates.
+        start_mean: Expected first value of the curve; a number or a `dist.Normal`.
+        start_sd: Spread of the first value about `start_mean`.
+        process_mean: The level that "ou" reverts to, or the slope of "drift"; a number or a
+            `dist.Normal`.
+        process_sd: Diffusion per square root of time; for "independent", the spread of the curve
+            about `prior_curve`.
+        reversion_rate: How fast "ou" reverts, per unit of time.
+        prior_curve: For "independent", the expected curve: a number, or one per time.
+    """
+
+    static = ("process", "num_replicates")
+    # Set by `resolve`. Statistics are taken about `centre`, since their sums cancel.
+    times: Any
+    centre: Any
+    scale: Any
+    resolution: Any
+
+    def __init__(self, process: str = "ou", **given: Any) -> None:
+        check_names({process: None}, priors.NAMES, "process")
+        self.process, self.num_replicates = process, 0
+        self.priors = dict.fromkeys(priors.NAMES[process])
+        check_names(given, self.priors, f"prior of the {process!r} process")
+        self.priors |= {n: priors.check(n, p) for n, p in given.items() if p is not None}
+        start = [self.priors.get(name) for name in ("start_mean", "start_sd")]
+        if all(isinstance(value, np.ndarray) for value in start) and start[1] == 0:
+            raise ValueError("start_sd cannot be 0 while start_mean is fixed; give a small value.")
+
+    @classmethod
+    def direct_defaults(cls, process: str = "ou") -> Self:
+        """The priors of the R package DIRECT, which suit log fold changes that start near zero."""
+        return cls(process).replace(**priors.direct(process))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"process": self.process}
+
+    def check(self, data: Any, like: xr.DataArray | None = None) -> xr.DataArray:
+        if like is None:
+            return read(data)
+        standardize = like.attrs["standardize"]
+        return read(data, times=like["time"].to_numpy(), standardize=standardize)
+
+    def resolve(self, data: xr.DataArray) -> Self:
+        values, times = data.to_numpy(), data["time"].to_numpy()
+        counts = np.isfinite(values).sum(2)
+        replicates, mean = int(counts.max()), np.nanmean(values)
+        constant = np.nanmin(values) == np.nanmax(values)
+        scale = (abs(mean) or 1.0) if constant else np.nanstd(values)
+        if not 1e-60 < scale < 1e60:
+            raise ValueError(f"The values have a spread of {scale:g}. Rescale them nearer to 1.")
+        defaults = priors.scaled(self.process, times, replicates, mean, scale, RESOLUTION * scale)
+        family = self._with(
+            priors={n: defaults[n] if p is None else p for n, p in self.priors.items()},
+            num_replicates=replicates,
+            times=times,
+            centre=mean + np.nansum(values - mean, axis=(0, 2)) / np.maximum(counts.sum(0), 1),
+            scale=np.asarray(scale),
+            resolution=np.asarray(RESOLUTION * scale),
+        )
+        family._check_posterior_exists(data)
+        return Family.resolve(family, data)
+
+    def _check_posterior_exists(self, data: xr.DataArray) -> None:
+        if np.shape(self.priors.get("prior_curve", 0)) not in ((), self.times.shape):
+            raise ValueError(f"prior_curve must have one number for each of {len(self.times)} times.")
+        prior = self.priors["residual_sd"]
+        if not isinstance(prior, Distribution) or bounds(prior)[0] > 0:
+            return
+        values = data.to_numpy()
+        if self.num_replicates > 1:
+            differ = np.fmax.reduce(values, axis=2) > np.fmin.reduce(values, axis=2)
+            repeats = np.maximum(np.isfinite(values).sum(2) - 1, 0).sum(1)
+            exact, problem = ~differ.any(1) & (repeats > 1), "has identical replicates at every time"
+        else:
+            steps = np.diff(np.fmax.reduce(values, axis=2), axis=1)
+            _, group, copies = np.unique(steps, axis=0, return_inverse=True, return_counts=True)
+            exact, problem = (copies[group] - 1) * steps.shape[1] > 1, "has the same shape as another"
+        if exact.any():
+            raise ValueError(
+                f"Item {data['item'].to_numpy()[exact][0]!r} {problem}, and the prior on "
+                f"residual_sd, {describe(prior)}, reaches 0, where the likelihood is infinite. "
+                "Leave residual_sd at its default, give it a positive lower bound such as "
+                "dist.Uniform(0.001, 1.0), or remove such items."
+            )
+
+    def reduce(self, data: xr.DataArray) -> Items:
+        return observed.reduce(data.to_numpy() - self.centre[:, None], self.num_replicates)
+
+    def report(self, parameters: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        order = ("mean_curve", *priors.NAMES[self.process])
+        shown = {name: parameters[name] for name in order if name in parameters}
+        if self.num_replicates == 1:
+            shown["noise_sd"] = np.hypot(shown.pop("sampling_sd"), shown.pop("residual_sd"))
+        return shown
+
+    def dims(self, name: str) -> tuple[str, ...]:
+        return ("time",) if name == "mean_curve" else ()
+
+    @property
+    def retained_priors(self) -> dict[str, Distribution]:
+        return {n: p for n, p in unknowns(self.priors).items() if n not in priors.INTEGRATED}
+
+    def _curve_problem(
+        self, cluster: Cluster, values: dict[str, Any], heat: Array
+    ) -> tuple[curve.Steps, Array, Array, Array]:
+        """The curve's prior, and the cluster's average as one noisy observation of it."""
+        weight = jnp.maximum(heat * cluster.size, 1e-60)  # an empty cluster leaves the prior alone
+        noise = statistics.variances(values, len(self.times), self.num_replicates).shape / weight
+        return (
+            curve.steps(self.process, self.times, values),
+            statistics.spread(cluster).curve + self.centre,
+            noise,
+            values["within_sd"] / jnp.sqrt(weight),
+        )
+
+    def log_marginal(
+        self, cluster: Cluster, retained: Values, shared: Values, items: Items, heat: Array
+    ) -> Array:
+        values, times, replicates = self.priors | retained, len(self.times), self.num_replicates
+        sums, variance = statistics.spread(cluster), statistics.variances(values, times, replicates)
+        weight = heat * cluster.size
+        distance = sums.level / variance.level + sums.shape / variance.shape
+        distance += sums.scatter / variance.scatter
+        # The members' likelihood is this constant times a normal density of their average.
+        cost = heat * distance + weight * variance.log_determinant(times, replicates)
+        cost -= jnp.log(variance.level) + (times - 1) * jnp.log(variance.shape)
+        cost += times * jnp.log(weight)
+        return curve.log_evidence(*self._curve_problem(cluster, values, heat)) - 0.5 * cost
+
+    def complete(
+        self, key: Array, cluster: Cluster, retained: Values, shared: Values, heat: Array
+    ) -> Values:
+        values = self.priors | retained
+        mean_curve = curve.draw(key, *self._curve_problem(cluster, values, heat))
+        return {name: values[name] for name in priors.NOISE} | retained | {"mean_curve": mean_curve}
+
+    def propose(
+        self,
+        key: Array,
+        cluster: Cluster,
+        shared: Values,
+        heat: Array,
+        current: Values,
+        keep: Array,
+    ) -> tuple[Values, Array]:
+        return proposals.propose(self, key, cluster, heat, current, keep)
+
+    def affinity(self, statistics: Array, cluster: Cluster, pool: Cluster) -> Array:
+        return proposals.affinity(self, statistics, cluster, pool)
+
+    def score(self, items: Items, parameters: Values, shared: Values, heat: Array) -> Array:
+        curves = parameters["mean_curve"] - self.centre
+        return observed.score(items, parameters, curves, self.num_replicates, heat)
+
+    def draw_statistics(
+        self,
+        key: Array,
+        items: Items,
+        labels: Array,
+        parameters: Values,
+        shared: Values,
+        heat: Array,
+    ) -> Array:
+        values = {name: parameters[name][labels] for name in priors.NOISE}
+        values["mean_curve"] = (parameters["mean_curve"] - self.centre)[labels]
+        return observed.impute(key, items, values, self.num_replicates, heat)
+
+    def template(self, num_items: int, **design: Any) -> xr.DataArray:
+        check_names(design, dict.fromkeys(["times", "num_replicates"]), "design argument")
+        if "times" not in design:
+            raise ValueError("Give the times at which to simulate, as in times=[0, 5, 10].")
+        shape = num_items, len(design["times"]), design.get("num_replicates", 1)
+        values = np.random.default_rng(0).normal(size=shape)
+        return read((values - values.mean()) / values.std(), times=design["times"])
+
+    def simulate(
+        self, rng: np.random.Generator, parameters: dict[str, np.ndarray], shape: tuple[int, ...]
+    ) -> np.ndarray:
+        values = parameters["mean_curve"][..., None]
+        effects = (shape[0], 1, 1), (*shape[:2], 1), shape
+        for name, effect in zip(priors.NOISE, effects, strict=True):
+            values = values + parameters[name][:, None, None] * rng.normal(size=effect)
+        return values

@@ -1,0 +1,1 @@
+"""Samplers for any family and partition prior."""

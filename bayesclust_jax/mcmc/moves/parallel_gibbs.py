@@ -1,0 +1,44 @@
+"""All labels at once, for large data."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from bayesclust_jax.families import Items
+from bayesclust_jax.mcmc import choices
+from bayesclust_jax.mcmc.moves.base import Info, Move
+from bayesclust_jax.mcmc.state import Model, State
+from bayesclust_jax.mcmc.target import draw_parameters, possible, with_new_latents
+
+
+class ParallelGibbs(Move):
+    """Draw weights and parameters, then every label and latent independently.
+
+    Items are ranked at random, each cluster's first member stays, and no item may join a cluster
+    ahead of its first member. That keeps every cluster occupied, and the draw exact; other moves
+    change the number of clusters.
+    """
+
+    name = "parallel_gibbs"
+    updates = frozenset({"latents"})
+
+    def __call__(
+        self, key: Array, state: State, model: Model, items: Items, heat: Array
+    ) -> tuple[State, Info]:
+        parameter_key, weight_key, label_key, latent_key = jax.random.split(key, 4)
+        num_items = len(state.labels)
+        parameters = draw_parameters(parameter_key, state, model, heat)
+        pulls = model.partition.pull(jnp.maximum(state.sizes, 1.0))
+        scores = model.family.score(items, parameters, state.shared, heat)
+        scores += jax.random.loggamma(weight_key, pulls)
+
+        uniforms = jax.random.uniform(label_key, (num_items + 2,))
+        rank = choices.shuffled(uniforms[-2:], num_items)
+        first = jnp.full(state.capacity, num_items, rank.dtype).at[state.labels].min(rank)
+        scores = jnp.where(rank[:, None] >= first, possible(scores), -jnp.inf)
+        drawn = choices.choose(uniforms[:-2], scores)
+        labels = jnp.where(rank == first[state.labels], state.labels, drawn)
+
+        moved = (labels != state.labels).mean(dtype=float)
+        state = state._replace(labels=labels)
+        return with_new_latents(latent_key, state, model, items, parameters, heat), Info(moved)

@@ -1,0 +1,90 @@
+"""The heated posterior, as the moves evaluate it."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from bayesclust_jax.families import Cluster, Family, Items
+from bayesclust_jax.mcmc import choices
+from bayesclust_jax.mcmc.state import Model, State
+from bayesclust_jax.priors import Values, log_density
+
+
+def possible(log_value: Array) -> Array:
+    """Parameters outside their support can give NaN, which means impossible."""
+    return jnp.where(jnp.isnan(log_value), -jnp.inf, log_value)
+
+
+class Target(NamedTuple):
+    """Densities of one cluster, given everything that clusters have in common."""
+
+    family: Family
+    items: Items
+    shared: Values
+    heat: Array
+
+    def log_marginal(self, cluster: Cluster, retained: Values) -> Array:
+        value = self.family.log_marginal(cluster, retained, self.shared, self.items, self.heat)
+        return jnp.where(cluster.size > 0, possible(value), 0.0)
+
+    def log_prior(self, retained: Values) -> Array:
+        return log_density(self.family.retained_priors, retained)
+
+    def log_joint(self, cluster: Cluster, retained: Values) -> Array:
+        value = self.log_marginal(cluster, retained) + self.log_prior(retained)
+        return jnp.where(cluster.size > 0, possible(value), 0.0)
+
+    def tries(
+        self, key: Array, clusters: Cluster, current: Values, keep: Array, count: int
+    ) -> tuple[Values, Array]:
+        """(cluster, try) proposals of retained parameters, and their log importance weights.
+
+        A cluster's mean weight estimates its evidence. Where `keep`, the first try is `current`,
+        which is what makes a move that uses the estimate exact.
+        """
+        num_clusters = len(clusters.size)
+
+        def one(key: Array, cluster: Cluster, old: Values, kept: Array) -> tuple[Values, Array]:
+            new, log_proposal = self.family.propose(key, cluster, self.shared, self.heat, old, kept)
+            return new, possible(self.log_joint(cluster, new) - log_proposal)
+
+        # One flat axis vectorises better than two short ones.
+        repeated = jax.tree.map(lambda leaf: jnp.repeat(leaf, count, axis=0), (clusters, current))
+        kept = (keep[:, None] & (jnp.arange(count) == 0)).ravel()
+        flat = jax.vmap(one)(jax.random.split(key, num_clusters * count), *repeated, kept)
+        return jax.tree.map(lambda leaf: leaf.reshape(num_clusters, count, *leaf.shape[1:]), flat)
+
+
+def draw_parameters(key: Array, state: State, model: Model, heat: Array) -> Values:
+    """Every slot's parameters, the collapsible ones drawn from their conditional."""
+    return jax.vmap(model.family.complete, (0, 0, 0, None, None))(
+        jax.random.split(key, state.capacity), state.clusters, state.retained, state.shared, heat
+    )
+
+
+def with_new_latents(
+    key: Array, state: State, model: Model, items: Items, parameters: Values, heat: Array
+) -> State:
+    """Finish a move that changed labels with the latents integrated out."""
+    if items.latents is not None:
+        drawn = model.family.draw_statistics(key, items, state.labels, parameters, state.shared, heat)
+        state = state._replace(item_statistics=drawn)
+    return state.recounted()
+
+
+def pick_try(uniform: Array, proposals: Values, log_weights: Array) -> tuple[Values, Array]:
+    """One try per cluster, by weight, and its index."""
+    index = choices.choose(uniform, log_weights)
+    return choices.take(proposals, (jnp.arange(len(index)), index)), index
+
+
+def log_posterior(state: State, model: Model, items: Items, heat: Array) -> Array:
+    """Log joint density of the state and the data, with collapsible parameters integrated out."""
+    target = Target(model.family, items, state.shared, heat)
+    return (
+        jax.vmap(target.log_joint)(state.clusters, state.retained).sum()
+        + model.partition.log_prob(state.sizes, len(state.labels), state.hyper)
+        + log_density(model.family.shared_priors, state.shared)
+    )

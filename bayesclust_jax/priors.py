@@ -1,0 +1,137 @@
+"""Priors are NumPyro distributions, or numbers for quantities held fixed."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpyro.distributions import Distribution
+
+type Prior = Distribution | float | np.ndarray
+type Values = dict[str, Array]
+
+
+class Sketch(NamedTuple):
+    """A prior's 16th, 50th and 84th percentiles: where to start, and how widely to propose."""
+
+    low: Any
+    middle: Any
+    high: Any
+
+
+def as_leaves(prior: Any) -> Any:
+    """Make every number a float64 array, so that `2` and `2.0` share compiled code."""
+    return jax.tree.map(lambda leaf: np.asarray(leaf, np.float64), prior)
+
+
+def as_number(name: str, value: Any, expected: str) -> np.ndarray:
+    """`value` as a finite scalar, or an error that says what was `expected`."""
+    number = np.asarray(value)
+    if number.dtype.kind not in "fiu" or number.ndim or not np.isfinite(number):
+        raise ValueError(f"{name} must be {expected}, not {value!r}.")
+    return number.astype(np.float64)
+
+
+def check_distribution(name: str, prior: Distribution) -> Distribution:
+    """Refuse a distribution that is not one continuous scalar with valid arguments."""
+    if prior.shape() or prior.is_discrete:
+        raise ValueError(
+            f"The prior on {name} must be continuous and on a single number; "
+            f"{describe(prior)} is not."
+        )
+    prior = as_leaves(prior)
+    for argument, constraint in prior.arg_constraints.items():
+        value = vars(prior).get(argument)
+        if value is None:
+            continue
+        dependent = "Dependent" in type(constraint).__name__
+        if np.isnan(value).any() or not (dependent or np.all(constraint(value))):
+            raise ValueError(f"The prior on {name}, {describe(prior)}, has an invalid {argument}.")
+    return prior
+
+
+def check_positive(name: str, prior: Any, *, allow_zero: bool = False) -> Prior:
+    """Validate the prior of a scale, rate or concentration."""
+    if not isinstance(prior, Distribution):
+        expected = "a positive number or a NumPyro distribution such as dist.Gamma(2.0, 1.0)"
+        number = as_number(name, prior, expected)
+        if number < 0 or (number == 0 and not allow_zero):
+            raise ValueError(f"{name} must be {expected}, not {prior!r}.")
+        return number
+    prior = check_distribution(name, prior)
+    low, high = bounds(prior)
+    if not 0 <= low < high:
+        raise ValueError(
+            f"The prior on {name} must cover a range of positive values only, but "
+            f"{describe(prior)} runs from {low:g} to {high:g}. "
+            "Try dist.HalfNormal, dist.Gamma or dist.Uniform(0, upper)."
+        )
+    return prior
+
+
+def check_names(given: Mapping[str, Any], valid: Mapping[str, Any], kind: str) -> None:
+    """Answer a misspelt name with the valid ones."""
+    for name in given:
+        if name not in valid:
+            raise ValueError(f"There is no {kind} named {name!r}. Choose from: {', '.join(valid)}.")
+
+
+def bounds(prior: Distribution) -> tuple[Any, Any]:
+    """The ends of a prior's support."""
+    support = prior.support
+    return getattr(support, "lower_bound", -np.inf), getattr(support, "upper_bound", np.inf)
+
+
+def unknowns(priors: Mapping[str, Any]) -> dict[str, Distribution]:
+    """The priors of the quantities that are not held fixed, in pytree order."""
+    return {name: priors[name] for name in sorted(priors) if isinstance(priors[name], Distribution)}
+
+
+def log_density(priors: Mapping[str, Distribution], values: Values) -> Array:
+    """Joint log density; NumPyro's own can be finite outside the support under `jit`."""
+    total = jnp.zeros(())
+    for name, prior in priors.items():
+        value = values[name]
+        total += jnp.where(prior.support(value), prior.log_prob(value), -jnp.inf).sum()
+    return total
+
+
+def draw(key: Array, priors: Mapping[str, Distribution]) -> Values:
+    """One draw of every quantity."""
+    keys = jax.random.split(key, len(priors))
+    return {name: prior.sample(k) for k, (name, prior) in zip(keys, priors.items(), strict=True)}
+
+
+@jax.jit
+def _sketch_draws(prior: Distribution) -> Array:
+    return prior.sample(jax.random.key(0), (500,))
+
+
+def sketch(name: str, prior: Distribution) -> Sketch:
+    """Draws ranked by their first coordinate, so that each lies in the support, whatever it is."""
+    try:
+        draws = np.asarray(_sketch_draws(prior))
+    except NotImplementedError:
+        raise ValueError(f"The prior on {name} must be proper; {describe(prior)} is not.") from None
+    ranked = draws[np.argsort(draws.reshape(len(draws), -1)[:, 0])]
+    if not np.isfinite(ranked[250]).all():
+        raise ValueError(f"The prior on {name}, {describe(prior)}, has no finite median.")
+    return Sketch(*(np.asarray(ranked[rank]) for rank in (80, 250, 420)))
+
+
+def describe(prior: Any) -> str:
+    """A prior as it would be typed."""
+    if prior is None:
+        return "scaled to the data"
+    if not isinstance(prior, Distribution):
+        return np.array2string(np.asarray(prior), formatter={"all": "{:.6g}".format}, separator=", ")
+    arguments = [
+        f"{name}={describe(value)}"
+        for name in inspect.signature(type(prior)).parameters
+        if isinstance(value := getattr(prior, name, None), Distribution | float | int)
+        or hasattr(value, "dtype")
+    ]
+    return f"{type(prior).__name__}({', '.join(arguments)})"
