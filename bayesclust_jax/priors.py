@@ -127,7 +127,9 @@ def describe(prior: Any) -> str:
     if prior is None:
         return "scaled to the data"
     if not isinstance(prior, Distribution):
-        return np.array2string(np.asarray(prior), formatter={"all": "{:.6g}".format}, separator=", ")
+        return np.array2string(
+            np.asarray(prior), formatter={"all": "{:.6g}".format}, separator=", "
+        )
     arguments = [
         f"{name}={describe(value)}"
         for name in inspect.signature(type(prior)).parameters

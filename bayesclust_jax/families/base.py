@@ -148,16 +148,22 @@ class Family(Node, ABC):
         """Every item's statistics with its latents redrawn, given all clusters' parameters."""
         return items.statistics
 
-    def draw_from_prior(self, key: Array, shared: Values, num_statistics: int) -> Values:
-        """All the parameters of a new cluster."""
+    def draw_from_prior(
+        self, key: Array, shared: Values, num_statistics: int, given: Values | None = None
+    ) -> Values:
+        """All the parameters of a new cluster, of which some retained ones may be `given`."""
         retained_key, collapsible_key = jax.random.split(key)
         retained = priors.draw(retained_key, self.retained_priors)
+        retained = {name: (given or {}).get(name, value) for name, value in retained.items()}
         empty = Cluster(jnp.zeros(()), jnp.zeros(num_statistics))
         return self.complete(collapsible_key, empty, retained, shared, jnp.ones(()))
 
     @abstractmethod
     def template(self, num_items: int, **design: Any) -> xr.DataArray:
         """Data of the given design with unit spread, against which to resolve default priors."""
+
+    def check_parameters(self, chosen: dict[str, np.ndarray]) -> None:
+        """Refuse values, chosen for a simulation, that no cluster can have."""
 
     @abstractmethod
     def simulate(

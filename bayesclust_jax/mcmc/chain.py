@@ -9,10 +9,12 @@ import numpy as np
 from jax import Array
 from jax.scipy.special import entr
 
-from bayesclust_jax.families import Items
+from bayesclust_jax import priors
+from bayesclust_jax.families import Cluster, Family, Items
+from bayesclust_jax.mcmc import choices
 from bayesclust_jax.mcmc.moves import Move
 from bayesclust_jax.mcmc.state import Model, State
-from bayesclust_jax.mcmc.target import draw_parameters, log_posterior, with_new_latents
+from bayesclust_jax.mcmc.target import draw_parameters, log_posterior
 from bayesclust_jax.priors import Values
 
 
@@ -26,6 +28,29 @@ class Chain(NamedTuple):
     num_warmup: Array
 
 
+def _seeded(key: Array, family: Family, items: Items, num_clusters: Array) -> Array:
+    """Labels by nearest seed, each new seed likelier where the fit is poor, as in k-means++."""
+    statistics = items.statistics
+    num_items = len(statistics)
+    pool = Cluster(jnp.asarray(num_items, float), statistics.sum(0))
+
+    def affinity(item: Array, seed: Array) -> Array:
+        return family.affinity(item, Cluster(jnp.ones(()), seed), pool)
+
+    to_itself = jax.vmap(affinity)(statistics, statistics)
+
+    def add_seed(label: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        labels, best = carry
+        shortfall = jnp.log(jnp.clip(to_itself - best, 1e-6, 1e30))
+        uniform = jax.random.uniform(jax.random.fold_in(key, label))
+        seed = choices.choose(uniform, jnp.where(best == jnp.inf, -jnp.inf, shortfall))
+        fit = jax.vmap(affinity, (0, None))(statistics, statistics[seed]).at[seed].set(jnp.inf)
+        return jnp.where(fit > best, label, labels), jnp.maximum(fit, best)
+
+    start = jnp.zeros(num_items, int), jnp.full(num_items, -jnp.inf)
+    return jax.lax.fori_loop(0, num_clusters, add_seed, start)[0]
+
+
 @partial(jax.jit, static_argnames="capacity")
 def start(
     key: Array,
@@ -37,7 +62,7 @@ def start(
     given: Values,
     capacity: int,
 ) -> Chain:
-    """Items dealt at random to `num_clusters`, and priors' medians, for whatever is not `given`."""
+    """`num_clusters` spread over the data, and priors' medians, for whatever is not `given`."""
     family, partition = model
 
     def initial(name: str, sketches: dict[str, Any]) -> Array:
@@ -47,8 +72,8 @@ def start(
         values = initial(name, family.sketches).reshape(-1, *shape)
         return values[np.minimum(np.arange(capacity), len(values) - 1)]
 
-    dealt = jax.random.uniform(key, (len(items.statistics),)) * num_clusters
-    labels = given.get("labels", dealt).astype(jnp.int32)
+    labels = given["labels"] if "labels" in given else _seeded(key, family, items, num_clusters)
+    labels = labels.astype(jnp.int32)
     state = State(
         labels=labels,
         item_statistics=items.statistics,
@@ -61,7 +86,11 @@ def start(
     )
     moves = tuple(move.prepare(model) for move in moves)
     return Chain(
-        state.recounted(), moves, jnp.zeros(len(moves)), jnp.zeros((), int), jnp.asarray(num_warmup, int)
+        state.recounted(),
+        moves,
+        jnp.zeros(len(moves)),
+        jnp.zeros((), int),
+        jnp.asarray(num_warmup, int),
     )
 
 
@@ -79,14 +108,19 @@ def sweep(key: Array, chain: Chain, model: Model, items: Items, heat: Array) -> 
 def read(key: Array, chain: Chain, model: Model, items: Items) -> tuple[Values, Values]:
     """One draw of the posterior, and the sampler's statistics."""
     state, heat = chain.state, jnp.ones(())
+    prior_key, key = jax.random.split(key)
+    # The first free slot stands for all unoccupied components, so it gets a draw of the prior.
+    unoccupied = priors.draw(prior_key, model.family.retained_priors)
+    shown = state._replace(retained=choices.put(state.retained, state.free_slot, unoccupied))
     draw = {
         "allocation": state.labels.astype(jnp.int16),
         "num_clusters": state.num_clusters,
-        "entropy": entr(state.sizes / len(state.labels)).sum(),
+        # Whole numbers add exactly, so the order of the slots cannot show up as poor mixing.
+        "entropy": jnp.round(entr(state.sizes / len(state.labels)) * 2**40).sum() / 2**40,
         "size": state.sizes.astype(jnp.int32),
         **state.hyper,
         **state.shared,
-        **draw_parameters(key, state, model, heat),
+        **draw_parameters(key, shown, model, heat),
     }
     lp = log_posterior(state, model, items, heat)
     return draw, {"lp": lp, "acceptance": chain.acceptance, "overflow": state.overflow}

@@ -19,7 +19,11 @@ def _default(model: Model, items: Items) -> list[m.Move]:
     if items.barely_observed is not None:
         moves.append(BarelyObserved())
     if num_items > LARGE:
-        return [*moves, m.CollapsedGibbs(visits=max(32, num_items // 500)), m.SplitMerge(4, block=32, particles=2)]
+        return [
+            *moves,
+            m.CollapsedGibbs(visits=max(32, num_items // 500)),
+            m.SplitMerge(4, block=32, particles=2),
+        ]
     return [*moves, m.CollapsedGibbs(), m.SplitMerge(min(20, num_items // 4 + 1))]
 
 

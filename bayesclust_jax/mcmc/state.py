@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from bayesclust_jax.families import Cluster, Family
+from bayesclust_jax.families import Cluster, Family, Items
 from bayesclust_jax.partitions import Partition
 from bayesclust_jax.priors import Values
 
@@ -16,6 +16,13 @@ class Model(NamedTuple):
 
     family: Family
     partition: Partition
+
+
+class Problem(NamedTuple):
+    """A model and its data as arrays, which can pass through `jax.jit`."""
+
+    model: Model
+    items: Items
 
 
 class State(NamedTuple):

@@ -69,7 +69,9 @@ def with_new_latents(
 ) -> State:
     """Finish a move that changed labels with the latents integrated out."""
     if items.latents is not None:
-        drawn = model.family.draw_statistics(key, items, state.labels, parameters, state.shared, heat)
+        drawn = model.family.draw_statistics(
+            key, items, state.labels, parameters, state.shared, heat
+        )
         state = state._replace(item_statistics=drawn)
     return state.recounted()
 

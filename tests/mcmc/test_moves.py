@@ -53,7 +53,9 @@ def corrupt(monkeypatch, decision, amount):
     if decision == "count":
         sound = DirichletProcess.draw_hyper
         monkeypatch.setattr(
-            DirichletProcess, "draw_hyper", lambda s, key, k, *rest: sound(s, key, k + amount, *rest)
+            DirichletProcess,
+            "draw_hyper",
+            lambda s, key, k, *rest: sound(s, key, k + amount, *rest),
         )
     else:
         sound = getattr(choices, decision)
@@ -75,7 +77,9 @@ def features(states):
         values = np.take_along_axis(values, labels, axis=1)
         found[name] = np.hstack([values, values[:, :2] ** 2, values[:, :2] * size[:, :2]])
     for name, values in (states.shared | states.hyper).items():
-        found[name] = np.log(values)[:, None] * np.hstack([count**0, count, np.log(values)[:, None]])
+        found[name] = np.log(values)[:, None] * np.hstack(
+            [count**0, count, np.log(values)[:, None]]
+        )
     return {name: values.astype(float) for name, values in found.items()}
 
 

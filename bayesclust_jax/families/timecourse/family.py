@@ -94,7 +94,9 @@ class TimeCourse(Family):
 
     def _check_posterior_exists(self, data: xr.DataArray) -> None:
         if np.shape(self.priors.get("prior_curve", 0)) not in ((), self.times.shape):
-            raise ValueError(f"prior_curve must have one number for each of {len(self.times)} times.")
+            raise ValueError(
+                f"prior_curve must have one number for each of {len(self.times)} times."
+            )
         prior = self.priors["residual_sd"]
         if not isinstance(prior, Distribution) or bounds(prior)[0] > 0:
             return
@@ -102,11 +104,17 @@ class TimeCourse(Family):
         if self.num_replicates > 1:
             differ = np.fmax.reduce(values, axis=2) > np.fmin.reduce(values, axis=2)
             repeats = np.maximum(np.isfinite(values).sum(2) - 1, 0).sum(1)
-            exact, problem = ~differ.any(1) & (repeats > 1), "has identical replicates at every time"
+            exact, problem = (
+                ~differ.any(1) & (repeats > 1),
+                "has identical replicates at every time",
+            )
         else:
             steps = np.diff(np.fmax.reduce(values, axis=2), axis=1)
             _, group, copies = np.unique(steps, axis=0, return_inverse=True, return_counts=True)
-            exact, problem = (copies[group] - 1) * steps.shape[1] > 1, "has the same shape as another"
+            exact, problem = (
+                (copies[group] - 1) * steps.shape[1] > 1,
+                "has the same shape as another",
+            )
         if exact.any():
             raise ValueError(
                 f"Item {data['item'].to_numpy()[exact][0]!r} {problem}, and the prior on "
@@ -204,6 +212,10 @@ class TimeCourse(Family):
         shape = num_items, len(design["times"]), design.get("num_replicates", 1)
         values = np.random.default_rng(0).normal(size=shape)
         return read((values - values.mean()) / values.std(), times=design["times"])
+
+    def check_parameters(self, chosen: dict[str, np.ndarray]) -> None:
+        for name in chosen.keys() - {"mean_curve"}:
+            priors.check(name, chosen[name].min().item())
 
     def simulate(
         self, rng: np.random.Generator, parameters: dict[str, np.ndarray], shape: tuple[int, ...]

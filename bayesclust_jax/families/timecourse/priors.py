@@ -31,7 +31,9 @@ def check(name: str, prior: Any) -> Any:
             raise ValueError(f"prior_curve must be a number or one number per time, not {prior!r}.")
         return values.astype(np.float64)
     if name not in INTEGRATED:
-        return check_positive(name, prior, allow_zero=name in ("within_sd", "sampling_sd", "start_sd"))
+        return check_positive(
+            name, prior, allow_zero=name in ("within_sd", "sampling_sd", "start_sd")
+        )
     if isinstance(prior, dist.Normal):
         return check_distribution(name, prior)
     expected = "a number or a dist.Normal, since it is integrated out exactly"

@@ -57,7 +57,9 @@ class _Proposer:
     def rate(self, name: str, guess: Array, log_width: float) -> None:
         """A logistic on the log scale."""
         if name in self.current:
-            low, middle, high = jnp.log(jnp.clip(jnp.stack(self.family.sketches[name]), 1e-99, 1e99))
+            low, middle, high = jnp.log(
+                jnp.clip(jnp.stack(self.family.sketches[name]), 1e-99, 1e99)
+            )
             centre, width = _combine(jnp.log(guess), log_width, middle, (high - low) / 2)
             scale = LOGISTIC_SCALE * width
             drawn = jnp.exp(centre + scale * self.noise[name])
@@ -124,7 +126,11 @@ def propose(
 
 
 import os
-N0 = float(os.environ.get("N0", 1)); NU = float(os.environ.get("NU", 8)); NU1 = float(os.environ.get("NU1", 3)); SH = float(os.environ.get("SH", 0.8))
+
+N0 = float(os.environ.get("N0", 1))
+NU = float(os.environ.get("NU", 8))
+NU1 = float(os.environ.get("NU1", 3))
+SH = float(os.environ.get("SH", 0.8))
 
 
 def affinity(family: "TimeCourse", statistics: Array, cluster: Cluster, pool: Cluster) -> Array:
@@ -133,7 +139,9 @@ def affinity(family: "TimeCourse", statistics: Array, cluster: Cluster, pool: Cl
     own, pooled = spread(cluster), spread(pool)
     size, pool_others = jnp.maximum(cluster.size, 1.0), jnp.maximum(pool.size - 1, 1.0)
     level = (own.level + NU1 * SH * pooled.level / pool_others) / (size - 1 + NU1) + tiny
-    shape = (own.shape + NU * SH * pooled.shape / (pool_others * (times - 1))) / ((size - 1) * (times - 1) + NU) + tiny
+    shape = (own.shape + NU * SH * pooled.shape / (pool_others * (times - 1))) / (
+        (size - 1) * (times - 1) + NU
+    ) + tiny
     widening = 1 + 1 / (size + N0)
     mean = own.curve + (pooled.curve - own.curve) * (N0 / (size + N0))
     means = statistics[3:]
@@ -143,5 +151,8 @@ def affinity(family: "TimeCourse", statistics: Array, cluster: Cluster, pool: Cl
     cost += (statistics[1] + across) / (shape * widening) + (times - 1) * jnp.log(shape * widening)
     if degrees := times * (family.num_replicates - 1):
         scatter = (own.scatter + pooled.scatter / pool.size * 0.2) / ((size + 0.2) * degrees) + tiny
-        cost += (statistics[2] / scatter + degrees * jnp.log(scatter)) * size / (size + 1)  + (statistics[2] / (pooled.scatter / pool.size / degrees + tiny) + degrees * jnp.log(pooled.scatter / pool.size / degrees + tiny)) / (size + 1)
+        cost += (statistics[2] / scatter + degrees * jnp.log(scatter)) * size / (size + 1) + (
+            statistics[2] / (pooled.scatter / pool.size / degrees + tiny)
+            + degrees * jnp.log(pooled.scatter / pool.size / degrees + tiny)
+        ) / (size + 1)
     return -0.5 * cost

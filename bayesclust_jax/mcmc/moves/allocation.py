@@ -45,7 +45,9 @@ def allocate(
 
     def fit(item: Array, sizes: Array, sums: Array) -> Array:
         flat = Cluster(sizes.ravel(), sums.reshape(size * width, -1))
-        return jax.vmap(model.family.affinity, (None, 0, None))(item, flat, pool).reshape(sizes.shape)
+        return jax.vmap(model.family.affinity, (None, 0, None))(item, flat, pool).reshape(
+            sizes.shape
+        )
 
     def place(now: _Particles) -> _Particles:
         # Blocks grow with the groups, since early members decide what each group is.
@@ -57,7 +59,9 @@ def allocate(
         top = logits.max(1)
         weights = jnp.exp(logits - top[:, None])
         normaliser = weights.sum(1)
-        threshold = jax.random.uniform(jax.random.fold_in(key, now.placed), (block, width)) * normaliser
+        threshold = (
+            jax.random.uniform(jax.random.fold_in(key, now.placed), (block, width)) * normaliser
+        )
         drawn = sum(weights[:, : group + 1].sum(1) <= threshold for group in range(size - 1))
         drawn = jnp.where(replayed, current[items][:, None], drawn)
 

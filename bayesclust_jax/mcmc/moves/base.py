@@ -25,7 +25,6 @@ class Move(Node, ABC):
     updates: ClassVar[frozenset[str]]
     """Which of "partition", "retained", "shared", "hyper" and "latents" it explores in full."""
 
-
     def prepare(self, model: Model) -> Self:
         """This move, checked against the model and with its starting step sizes."""
         return self

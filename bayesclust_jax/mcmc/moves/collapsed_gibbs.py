@@ -58,7 +58,9 @@ class CollapsedGibbs(Move):
             inputs = index, jax.random.uniform(choice_key, (block,)), *births
 
             def visit(position: Array, progress: _Progress) -> _Progress:
-                return self._visit(progress, model, target, unvisited, *choices.take(inputs, position))
+                return self._visit(
+                    progress, model, target, unvisited, *choices.take(inputs, position)
+                )
 
             return lax.fori_loop(0, jnp.minimum(block, count - number * block), visit, progress)
 

@@ -39,7 +39,9 @@ class _PriorBirths(Move):
         order, family = self._order(items), model.family
         num_items, num_statistics = state.item_statistics.shape
 
-        def visit(progress: _Progress, inputs: tuple[Array, Array, Values]) -> tuple[_Progress, None]:
+        def visit(
+            progress: _Progress, inputs: tuple[Array, Array, Values]
+        ) -> tuple[_Progress, None]:
             state, parameters, accepted = progress
             item, uniforms, birth = inputs
             home = state.labels[item]
@@ -72,12 +74,16 @@ class _PriorBirths(Move):
 
         def repeat(progress: _Progress, key: Array) -> tuple[_Progress, None]:
             keys = jax.random.split(key, len(order) + 1)
-            births = jax.vmap(lambda k: family.draw_from_prior(k, state.shared, num_statistics))(keys[1:])
+            births = jax.vmap(lambda k: family.draw_from_prior(k, state.shared, num_statistics))(
+                keys[1:]
+            )
             uniforms = jax.random.uniform(keys[0], (len(order), 2))
             return lax.scan(visit, progress, (order, uniforms, births))
 
         start = state, draw_parameters(parameter_key, state, model, heat), jnp.zeros(())
-        (state, parameters, accepted), _ = lax.scan(repeat, start, jax.random.split(key, self.repeats))
+        (state, parameters, accepted), _ = lax.scan(
+            repeat, start, jax.random.split(key, self.repeats)
+        )
         state = state._replace(retained={name: parameters[name] for name in state.retained})
         state = with_new_latents(latent_key, state, model, items, parameters, heat)
         return state, Info(accepted / (self.repeats * len(order)))

@@ -33,7 +33,9 @@ def _log_selection(closeness: Array, slots: Array, sizes: Array, num_clusters: A
     """Log probability of picking these slots in order, and one anchor from each."""
     total = -jnp.log(num_clusters * jnp.maximum(sizes, 1.0).prod())
     for position in range(1, len(slots)):
-        total += jnp.where(sizes[position] > 0, closeness[slots[position]] - logsumexp(closeness), 0)
+        total += jnp.where(
+            sizes[position] > 0, closeness[slots[position]] - logsumexp(closeness), 0
+        )
         closeness = closeness.at[slots[position]].set(-jnp.inf)
     return total
 
@@ -91,7 +93,9 @@ class SplitMerge(Move):
         target = Target(model.family, items, state.shared, heat)
 
         def attempt(number: Array, progress: tuple[State, Array]) -> tuple[State, Array]:
-            state, accepted = self._attempt(jax.random.fold_in(key, number), progress[0], model, target)
+            state, accepted = self._attempt(
+                jax.random.fold_in(key, number), progress[0], model, target
+            )
             return state, progress[1] + accepted
 
         state, accepted = lax.fori_loop(0, self.attempts, attempt, (state, jnp.zeros(())))
@@ -126,7 +130,9 @@ class SplitMerge(Move):
         log_probability = _log_selection(closeness, slots, sizes, state.num_clusters)
         return _Selection(slots, sizes, members, anchors, log_probability, valid)
 
-    def _attempt(self, key: Array, state: State, model: Model, target: Target) -> tuple[State, Array]:
+    def _attempt(
+        self, key: Array, state: State, model: Model, target: Target
+    ) -> tuple[State, Array]:
         family, partition = model
         size, num_items = self._groups, len(state.labels)
         key, allocation_key, parameter_key = jax.random.split(key, 3)
@@ -158,7 +164,9 @@ class SplitMerge(Move):
             placed = jnp.where(jnp.arange(num_items) < total, old.members, num_items)
             return current.at[placed].set(groups, mode="drop")
 
-        masks = involved & (jnp.stack([current, new_groups()])[:, None] == jnp.arange(size)[:, None])
+        masks = involved & (
+            jnp.stack([current, new_groups()])[:, None] == jnp.arange(size)[:, None]
+        )
         both = jax.tree.map(
             lambda leaf: leaf.reshape(2 * size, *leaf.shape[2:]), groupings._replace(members=masks)
         )

@@ -48,8 +48,12 @@ class _Walk(Move):
         check_names(given, priors, "sampled parameter")
         if not priors:
             raise ValueError(f"{type(self).__name__} has nothing to update in this model.")
-        names = [n for n, prior in priors.items() for _ in range(int(np.prod(self._free_shape(prior))))]
-        steps = jnp.stack([jnp.asarray(given.get(n) or self._first_step(model, n), float) for n in names])
+        names = [
+            n for n, prior in priors.items() for _ in range(int(np.prod(self._free_shape(prior))))
+        ]
+        steps = jnp.stack(
+            [jnp.asarray(given.get(n) or self._first_step(model, n), float) for n in names]
+        )
         adapts = np.array([name not in given for name in names])
         return self._with(steps=jnp.tile(steps, (self.num_scalings, 1)), adapts=adapts)
 
@@ -57,7 +61,9 @@ class _Walk(Move):
     adapts: Any
 
     def adapt(self, info: Info, gain: Array) -> Self:
-        return self._with(steps=self.steps * jnp.exp(gain * self.adapts * (info.tuning - BEST_ACCEPTANCE)))
+        return self._with(
+            steps=self.steps * jnp.exp(gain * self.adapts * (info.tuning - BEST_ACCEPTANCE))
+        )
 
     def _to_free(self, prior: Distribution, value: Array) -> Array:
         return biject_to(prior.support).inv(value)
@@ -84,7 +90,9 @@ class _Walk(Move):
 
         def constrain(position: Array) -> tuple[Values, Array]:
             pairs = {n: self._from_free(priors[n], x) for n, x in unravel(position).items()}
-            return {n: pair[0] for n, pair in pairs.items()}, sum(pair[1] for pair in pairs.values())
+            return {n: pair[0] for n, pair in pairs.items()}, sum(
+                pair[1] for pair in pairs.values()
+            )
 
         def step(carry: tuple[Array, Array], inputs: tuple[Array, ...]) -> tuple[Any, Array]:
             position, current = carry
@@ -118,7 +126,9 @@ class _Walk(Move):
         density: Callable[[Values], Array],
     ) -> tuple[Values, Info]:
         lanes = choices.take(values, None)
-        walked, info = self._walk(key, priors, lanes, jax.vmap(density), jnp.ones(1, bool), jnp.ones((1, 1)))
+        walked, info = self._walk(
+            key, priors, lanes, jax.vmap(density), jnp.ones(1, bool), jnp.ones((1, 1))
+        )
         return choices.take(walked, 0), info
 
 
@@ -185,7 +195,9 @@ class ReflectedWalk(RandomWalk):
         low, high = bounds(prior)
         if hasattr(prior.support, "lower_bound") and hasattr(prior.support, "upper_bound"):
             free = high - jnp.abs((free - low) % (2 * (high - low)) - (high - low))
-        return jnp.where(free < low, 2 * low - free, jnp.where(free > high, 2 * high - free, free)), jnp.zeros(())
+        return jnp.where(
+            free < low, 2 * low - free, jnp.where(free > high, 2 * high - free, free)
+        ), jnp.zeros(())
 
 
 class SharedWalk(_Walk):

@@ -1,0 +1,145 @@
+"""A whole run: dispersed starts, warm-up, and sampling until the chains agree."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from tqdm.auto import tqdm
+
+from bayesclust_jax.mcmc import chain as chains
+from bayesclust_jax.mcmc import runner
+from bayesclust_jax.mcmc.chain import Chain
+from bayesclust_jax.mcmc.convergence import diagnose
+from bayesclust_jax.mcmc.draws import MAX_BYTES, Draws, Store
+from bayesclust_jax.mcmc.initial import capacity_for
+from bayesclust_jax.mcmc.moves import Move
+from bayesclust_jax.mcmc.schedule import schedule
+from bayesclust_jax.mcmc.state import Problem
+
+JUDGED = ("lp", "entropy", "num_clusters")
+NUM_WARMUP = 150
+FIRST_CHECK = 250  # draws per chain
+MAX_DRAWS = 2000  # per chain; a run that needs more is thinned further instead
+GROWTH = 1.25  # of a run between checks
+MAX_RESTARTS = 3
+
+
+def default_budget(num_items: int) -> int:
+    """Sweeps per chain after which a run gives up on converging."""
+    return int(np.clip(100_000_000 // num_items, 2_000, 100_000))
+
+
+def sample(
+    problem: Problem,
+    moves: Sequence[Move] | None,
+    given: dict[str, np.ndarray],
+    *,
+    num_warmup: int | None,
+    num_samples: int | None,
+    num_chains: int,
+    thinning: int,
+    max_sweeps: int | None,
+    seed: int,
+    progress_bar: bool,
+) -> Draws:
+    """Run the chains for `num_samples` sweeps after warm-up or, without it, until converged."""
+    moves = schedule(*problem, moves)
+    num_warmup = NUM_WARMUP if num_warmup is None else num_warmup
+    num_items = len(problem.items.statistics)
+    # Raw key data, since NumPy cannot hold typed keys.
+    keys = np.random.SeedSequence(seed).generate_state(4 * num_chains).reshape(num_chains, 2, 2)
+
+    def begin(index: int, num_clusters: int) -> Chain:
+        capacity = capacity_for(num_clusters, num_items)
+        counts = np.int64(num_warmup), np.int64(num_clusters)
+        return jax.device_get(
+            chains.start(keys[index, 0], *problem, moves, *counts, given, capacity)
+        )
+
+    if num_samples is not None:
+        _check_memory(problem, begin(0, 1), num_chains * (num_samples // thinning))
+    planned = num_chains * (num_warmup + (num_samples or FIRST_CHECK * thinning))
+    with tqdm(total=planned, desc="warm-up", unit=" sweeps", disable=not progress_bar) as bar:
+        problem = jax.device_put(problem)
+
+        def warm_up(indices: range, num_clusters: int) -> list[Chain]:
+            group = [begin(index, num_clusters) for index in indices]
+            if group:
+                deque(runner.run(keys[indices, 1], group, problem, num_warmup, 1, bar.update), 0)
+            return group
+
+        if "labels" in given:
+            group = warm_up(range(num_chains), int(given["labels"].max()) + 1)
+        else:
+            group = _dispersed(warm_up, num_chains, num_items)
+        store = Store(thinning)
+        bar.set_description("sampling")
+
+        def extend(num_sweeps: int) -> None:
+            bar.total = bar.n + num_chains * num_sweeps
+            for kept in runner.run(
+                keys[:, 1], group, problem, num_sweeps, store.thinning, bar.update
+            ):
+                store.add(*kept)
+
+        if num_samples is None:
+            budget = max_sweeps or default_budget(num_items) * thinning
+            _until_converged(extend, store, budget, bar.set_postfix_str)
+        else:
+            extend(num_samples)
+    return store.collected([move.name for move in moves], num_warmup)
+
+
+def _dispersed(
+    warm_up: Callable[[range, int], list[Chain]], num_chains: int, num_items: int
+) -> list[Chain]:
+    """Half the chains start from one cluster, and the rest from more than those went on to find."""
+
+    def most_clusters(group: list[Chain]) -> int:
+        return max(int(chain.state.num_clusters) for chain in group)
+
+    half = (num_chains + 1) // 2
+    low = warm_up(range(half), 1)
+    found = most_clusters(low)
+    for _ in range(MAX_RESTARTS):
+        start = min(num_items, found + max(3, found // 5))
+        high = warm_up(range(half, num_chains), start)
+        if not high or start == num_items or (found := most_clusters(high)) <= start:
+            break
+    return low + high
+
+
+def _until_converged(
+    extend: Callable[[int], None], store: Store, budget: int, show: Callable[[str], Any]
+) -> None:
+    done, goal = 0, FIRST_CHECK * store.thinning
+    while done < budget:
+        while goal > MAX_DRAWS * store.thinning:
+            store.keep(0, 2 * store.thinning)
+        goal = min(goal, budget)
+        extend(goal - done)
+        done, goal = goal, int(goal * GROWTH)
+        # If warm-up was too short, part of the run so far has to serve as more of it.
+        for dropped in (0, done // 5, done // 2):
+            failures = [
+                d for d in diagnose({n: store.trace(n, dropped) for n in JUDGED}) if not d.passed
+            ]
+            if not failures:
+                show("converged")
+                store.keep(dropped, store.thinning)
+                return
+            if dropped == 0:
+                show(f"{failures[0].name}: {failures[0].reason}")
+    store.keep(done // 2, store.thinning)
+
+
+def _check_memory(problem: Problem, chain: Chain, num_draws: int) -> None:
+    draw, _ = jax.eval_shape(chains.read, np.zeros(2, np.uint32), chain, *problem)
+    needed = num_draws * sum(8 * leaf.size for name, leaf in draw.items() if name != "allocation")
+    if needed > MAX_BYTES:
+        raise ValueError(
+            f"Keeping {num_draws:,} draws would take {needed / 1e9:.1f} GB, and the limit is "
+            f"{MAX_BYTES / 1e9:.0f} GB. Raise thinning, or lower num_samples or num_chains."
+        )

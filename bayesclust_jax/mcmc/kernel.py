@@ -1,0 +1,154 @@
+"""The sampler as a kernel for `numpyro.infer.MCMC`."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpyro.infer.mcmc import MCMCKernel
+from numpyro.util import is_prng_key
+
+from bayesclust_jax.families import Family
+from bayesclust_jax.mcmc import chain as chains
+from bayesclust_jax.mcmc.initial import FIRST_CAPACITY, check_init, initial_priors
+from bayesclust_jax.mcmc.moves import Move
+from bayesclust_jax.mcmc.moves.base import check_count
+from bayesclust_jax.mcmc.schedule import schedule
+from bayesclust_jax.mcmc.state import Problem
+from bayesclust_jax.priors import Values, check_names
+from bayesclust_jax.runtime import full_precision
+
+
+class Preparable(Protocol):
+    """What the kernel needs of a `Mixture`."""
+
+    @property
+    def family(self) -> Family: ...
+
+    def prepare(self, data: Any) -> Problem: ...
+
+
+class AllocationState(NamedTuple):
+    """`z` is the current draw; `stats` holds `lp`, each move's `acceptance`, and `overflow`."""
+
+    z: Values
+    stats: Values
+    chain: chains.Chain
+    rng_key: Array
+
+
+def _shown(key: Array, chain: chains.Chain, problem: Problem, rng_key: Array) -> AllocationState:
+    z, stats = chains.read(key, chain, *problem)
+    # Someone who reads only the samples must still see that the run failed.
+    z = {
+        name: jnp.where(stats["overflow"], jnp.nan, value) if value.dtype == float else value
+        for name, value in z.items()
+    }
+    return AllocationState(z, stats, chain, rng_key)
+
+
+@jax.jit
+def _first(rng_key: Array, chain: chains.Chain, problem: Problem) -> AllocationState:
+    rng_key, key = jax.random.split(rng_key)
+    return _shown(key, chain, problem, rng_key)
+
+
+@jax.jit
+def _next(state: AllocationState, problem: Problem) -> AllocationState:
+    rng_key, sweep_key, read_key = jax.random.split(state.rng_key, 3)
+    chain = chains.sweep(sweep_key, state.chain, *problem, jnp.ones(()))
+    return _shown(read_key, chain, problem, rng_key)
+
+
+class DPAllocation(MCMCKernel):
+    """A NumPyro kernel for a Dirichlet-process mixture. One step is one sweep of the moves.
+
+    Pass the data to `MCMC.run`, and the finished `MCMC` to `Fit.from_mcmc`. Under `jax.jit` or
+    `jit_model_args=True`, pass `mixture.prepare(data)` in place of the data.
+
+    Args:
+        mixture: The model.
+        moves: Moves from `bayesclust_jax.moves`; by default, the best we know for the data.
+            Unknowns that they leave out get a default move.
+        capacity: The most clusters that a chain can hold. It cannot grow under `MCMC`, so a chain
+            that needs more sets `stats.overflow`, and its real-valued draws are NaN from then on.
+        init: Initial labels and parameters for all chains, as in `Mixture.sample`. `init_params`
+            of `MCMC.run` takes the same names, with integer labels, chain by chain.
+    """
+
+    model = None  # tells ArviZ that there is no NumPyro model to trace
+    sample_field = "z"
+    default_fields = ("z", "stats.lp", "stats.acceptance", "stats.overflow")
+
+    def __init__(
+        self,
+        mixture: Preparable,
+        *,
+        moves: Sequence[Move] | None = None,
+        capacity: int = 2 * FIRST_CAPACITY,
+        init: Any = None,
+    ) -> None:
+        self.mixture, self.moves, self.initial = mixture, moves, init
+        self.capacity = check_count("capacity", capacity)
+        self.data: Any = None  # of the latest run, for `Fit.from_mcmc`
+
+    def _problem(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Problem:
+        if len(args) + len(kwargs) != 1:
+            raise ValueError("Pass the data, and nothing else, as in mcmc.run(key, data).")
+        (data,) = (*args, *kwargs.values())
+        if isinstance(data, Problem):
+            return data
+        if isinstance(data, jax.core.Tracer):
+            raise ValueError("Under jit, pass mixture.prepare(data) in place of the data.")
+        with jax.ensure_compile_time_eval():
+            return self.mixture.prepare(data)
+
+    def init(
+        self,
+        rng_key: Array,
+        num_warmup: int,
+        init_params: Any = None,
+        model_args: tuple[Any, ...] = (),
+        model_kwargs: dict[str, Any] | None = None,
+    ) -> AllocationState:
+        if not jax.config.jax_enable_x64:
+            raise RuntimeError(
+                "Acceptance ratios need float64. Call numpyro.enable_x64() first, or use "
+                "Mixture.sample, which needs no setting."
+            )
+        problem = self._problem(model_args, model_kwargs or {})
+        (data,) = (*model_args, *(model_kwargs or {}).values())
+        self.data = None if data is problem else self.mixture.family.check(data)
+        num_items = len(problem.items.statistics)
+        names = np.arange(num_items) if self.data is None else self.data["item"].to_numpy()
+        with jax.ensure_compile_time_eval():
+            given = check_init(self.initial, problem.model, names)
+        check_names(init_params or {}, initial_priors(problem.model), "initial value")
+        moves, capacity = schedule(*problem, self.moves), min(self.capacity, num_items + 1)
+
+        def begin(rng_key: Array, own: Values) -> AllocationState:
+            rng_key, side_key, start_key = jax.random.split(rng_key, 3)
+            # A chain cannot see the others, so a coin starts it below or above the likely count.
+            count = jnp.where(jax.random.bernoulli(side_key), 1, max(1, capacity // 2))
+            chain = chains.start(
+                start_key, *problem, moves, num_warmup, count, given | own, capacity
+            )
+            return _first(rng_key, chain, problem)
+
+        with full_precision():
+            return (begin if is_prng_key(rng_key) else jax.vmap(begin))(rng_key, init_params or {})
+
+    def sample(
+        self, state: AllocationState, model_args: tuple[Any, ...], model_kwargs: dict[str, Any]
+    ) -> AllocationState:
+        problem = self._problem(model_args, model_kwargs or {})
+        vectorized = state.chain.sweeps.ndim > 0
+        with full_precision():
+            return (jax.vmap(_next, (0, None)) if vectorized else _next)(state, problem)
+
+    def get_diagnostics_str(self, state: AllocationState) -> str:
+        if np.asarray(state.stats["overflow"]):
+            return "FAILED: out of slots, raise capacity"
+        return f"{np.asarray(state.z['num_clusters'])} clusters"

@@ -1,0 +1,115 @@
+"""Chains advanced side by side, in chunks, with slots that grow when they run short."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from bayesclust_jax.mcmc import chain as chains
+from bayesclust_jax.mcmc.chain import Chain
+from bayesclust_jax.mcmc.initial import capacity_for
+from bayesclust_jax.mcmc.state import Problem
+from bayesclust_jax.priors import Values
+from bayesclust_jax.runtime import full_precision
+
+
+def chunk_length(num_items: int) -> int:
+    """Sweeps between returns to Python: enough to hide their cost, few enough to show progress."""
+    return int(np.clip(500_000 // num_items, 1, 100))
+
+
+@jax.jit
+def _advance(
+    key: Array, chain: Chain, problem: Problem, num_sweeps: Array, thinning: Array
+) -> tuple[Chain, Values]:
+    """Sweep, and fill the start of a fixed buffer with every `thinning`-th draw after warm-up.
+
+    Keys follow the sweep's number, so neither chunks nor thinning change the chain.
+    """
+
+    def read(key: Array, chain: Chain) -> Values:
+        draw, stats = chains.read(key, chain, *problem)
+        return draw | stats
+
+    def step(_: Array, carry: tuple[Chain, Values, Array]) -> tuple[Chain, Values, Array]:
+        chain, buffer, count = carry
+        sweep_key, read_key = jax.random.split(jax.random.fold_in(key, chain.sweeps))
+        chain = chains.sweep(sweep_key, chain, *problem, jnp.ones(()))
+        since_warmup = chain.sweeps - chain.num_warmup
+        kept = (since_warmup > 0) & (since_warmup % thinning == 0)
+        draw = lax.cond(kept, read, lambda *_: blank, read_key, chain)
+        return (
+            chain,
+            jax.tree.map(lambda all_, one: all_.at[count].set(one), buffer, draw),
+            count + kept,
+        )
+
+    blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(read, key, chain))
+    length = chunk_length(len(chain.state.labels))
+    buffer = jax.tree.map(lambda leaf: jnp.zeros((length, *leaf.shape), leaf.dtype), blank)
+    return lax.fori_loop(0, num_sweeps, step, (chain, buffer, jnp.zeros((), int)))[:2]
+
+
+_advance_batch = jax.jit(jax.vmap(_advance, (0, 0, None, None, None)))
+
+
+def _stack(trees: list[Any]) -> Any:
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
+
+
+def _in_threads(keys: np.ndarray, group: list[Chain], *common: Any) -> list[tuple[Chain, Values]]:
+    """On a CPU a chain per core beats `vmap`, under which every loop runs as long as the longest."""
+
+    def work(key: np.ndarray, chain: Chain) -> tuple[Chain, Values]:
+        with full_precision():
+            return jax.device_get(_advance(key, chain, *common))
+
+    # Compile here, once, where Ctrl-C can reach.
+    _advance(keys[0], group[0], common[0], np.int64(0), common[2])
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(work, keys, group))
+
+
+def _vectorized(keys: np.ndarray, group: list[Chain], *common: Any) -> list[tuple[Chain, Values]]:
+    results = jax.device_get(_advance_batch(keys, _stack(group), *common))
+    return [jax.tree.map(lambda leaf, n=n: leaf[n], results) for n in range(len(group))]
+
+
+def run(
+    keys: np.ndarray,
+    group: list[Chain],
+    problem: Problem,
+    num_sweeps: int,
+    thinning: int,
+    report: Callable[[int], Any],
+) -> Iterator[tuple[int, Values]]:
+    """Advance the chains in `group` in place, yielding each kept sweep's number and its draws.
+
+    Sweeps are numbered from the end of warm-up. A chunk that runs out of slots is replayed with
+    twice as many, so the draws are those of a chain with no limit.
+    """
+    advance = _in_threads if jax.default_backend() == "cpu" else _vectorized
+    num_items = len(problem.items.statistics)
+    while num_sweeps > 0:
+        length = min(num_sweeps, chunk_length(num_items))
+        capacity = max(chain.state.capacity for chain in group)
+        group[:] = [chains.widened(chain, capacity) for chain in group]
+        results = advance(keys, group, problem, np.int64(length), np.int64(thinning))
+        if any(chain.state.overflow for chain, _ in results):
+            group[0] = chains.widened(group[0], capacity_for(capacity, num_items))
+            continue
+        done = int(group[0].sweeps - group[0].num_warmup)
+        group[:] = [chain for chain, _ in results]
+        kept = [n for n in range(done + 1, done + length + 1) if n > 0 and n % thinning == 0]
+        for row, number in enumerate(kept):
+            yield (
+                number,
+                {name: np.stack([b[name][row] for _, b in results]) for name in results[0][1]},
+            )
+        num_sweeps -= length
+        report(length * len(group))

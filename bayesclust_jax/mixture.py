@@ -1,0 +1,167 @@
+"""A mixture model: a family and a prior on partitions."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bayesclust_jax.families import Family
+from bayesclust_jax.fit import Fit
+from bayesclust_jax.mcmc import driver
+from bayesclust_jax.mcmc.initial import check_init
+from bayesclust_jax.mcmc.moves import Move
+from bayesclust_jax.mcmc.moves.base import check_count
+from bayesclust_jax.mcmc.state import Model, Problem
+from bayesclust_jax.partitions import DirichletProcess, Partition
+from bayesclust_jax.priors import check_names, describe
+from bayesclust_jax.runtime import full_precision
+from bayesclust_jax.simulate import simulate
+
+
+class ConvergenceWarning(UserWarning):
+    """A run that was meant to converge used up its sweeps first."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Mixture:
+    """What one cluster generates, and how items group into clusters.
+
+    Args:
+        family: Such as `TimeCourse()`.
+        partition: By default, `DirichletProcess()`.
+    """
+
+    family: Family
+    partition: Partition = field(default_factory=DirichletProcess)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.family, Family) or not isinstance(self.partition, Partition):
+            raise TypeError(
+                "Mixture takes a family and a partition prior, as in "
+                "Mixture(TimeCourse(), DirichletProcess())."
+            )
+
+    @property
+    def priors(self) -> dict[str, Any]:
+        """Every prior by name. None stands for a default that scales with the data."""
+        return self.family.priors | self.partition.priors
+
+    def replace(self, **priors: Any) -> "Mixture":
+        """A new model with these priors changed. New values of the same kind compile nothing."""
+        check_names(priors, self.priors, "prior")
+        family, partition = self.family, self.partition
+        return Mixture(
+            family.replace(**{name: p for name, p in priors.items() if name in family.priors}),
+            partition.replace(
+                **{name: p for name, p in priors.items() if name in partition.priors}
+            ),
+        )
+
+    def prepare(self, data: Any) -> Problem:
+        """The model and data as a pytree, for running `DPAllocation` under `jax.jit`."""
+        data = self.family.check(data)
+        with full_precision():
+            family = self.family.resolve(data)
+            return Problem(Model(family, self.partition.resolve()), family.reduce(data))
+
+    def sample(
+        self,
+        data: Any,
+        *,
+        num_warmup: int | None = None,
+        num_samples: int | None = None,
+        num_chains: int = 4,
+        thinning: int = 1,
+        max_sweeps: int | None = None,
+        moves: Sequence[Move] | None = None,
+        init: Any = None,
+        seed: int = 0,
+        progress_bar: bool = True,
+    ) -> Fit:
+        """Draw from the posterior; by default, until the chains have converged.
+
+        Args:
+            data: From a reader in `bayesclust_jax.data`.
+            num_warmup: Sweeps per chain that tune step sizes and are discarded.
+            num_samples: Sweeps per chain after warm-up. Leave it out to run until converged.
+            num_chains: Half start from one cluster, and half from more than are likely.
+            thinning: Keep every this many sweeps. A long default run thins further.
+            max_sweeps: Sweeps per chain after which a default run gives up, with a warning.
+            moves: Moves from `bayesclust_jax.moves`, in place of the best we know for the data.
+                Unknowns that they leave out get a default move.
+            init: A label per item, or a mapping of "labels" and parameter names to initial
+                values. A cluster parameter takes one value, or one per label in sorted order.
+            seed: The same seed gives the same draws.
+            progress_bar: Whether to show one.
+        """
+        check_count("num_chains", num_chains)
+        check_count("thinning", thinning)
+        seed = check_count("seed", seed, least=0)
+        if num_samples is not None and max_sweeps is not None:
+            raise ValueError("max_sweeps limits a run without num_samples. Give only one of them.")
+        for name, value, least in (
+            ("num_warmup", num_warmup, 0),
+            ("num_samples", num_samples, thinning),
+            ("max_sweeps", max_sweeps, 2 * thinning),
+        ):
+            if value is not None:
+                check_count(name, value, least)
+        data = self.family.check(data)
+        problem = self.prepare(data)
+        with full_precision():
+            draws = driver.sample(
+                problem,
+                moves,
+                check_init(init, problem.model, data["item"].to_numpy()),
+                num_warmup=num_warmup,
+                num_samples=num_samples,
+                num_chains=num_chains,
+                thinning=thinning,
+                max_sweeps=max_sweeps,
+                seed=seed,
+                progress_bar=progress_bar,
+            )
+        fit = Fit._from_draws(draws, problem, data, seed=seed, until_converged=num_samples is None)
+        if num_samples is None and not fit.converged:
+            warnings.warn(fit.verdict, ConvergenceWarning, stacklevel=2)
+        return fit
+
+    def simulate(
+        self,
+        num_items: int | None = None,
+        *,
+        sizes: Sequence[int] | None = None,
+        parameters: Mapping[str, Any] | None = None,
+        seed: int = 0,
+        **design: Any,
+    ) -> xr.DataArray:
+        """Draw data, with the coordinates `true_cluster` and `true_<parameter>` along `item`.
+
+        Whatever is not chosen comes from the priors. Those left to scale with the data are scaled
+        for values of mean 0 and standard deviation 1.
+
+        Args:
+            num_items: How many items the partition prior is to group.
+            sizes: The size of each cluster, in place of `num_items`.
+            parameters: Cluster parameters by name: one value for all clusters, or one for each.
+            seed: The same seed gives the same data.
+            design: For `TimeCourse`, `times` and `num_replicates` (by default 1).
+        """
+        if (num_items is None) == (sizes is None):
+            raise ValueError("Give either num_items or sizes.")
+        counts = None if sizes is None else np.array([check_count("Each size", n) for n in sizes])
+        total = check_count("num_items", num_items if counts is None else int(counts.sum()))
+        with full_precision():
+            return simulate(
+                self.family, self.partition, total, counts, parameters or {}, seed, design
+            )
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name}={value!r}" for name, value in self.family.settings.items())
+        title = (
+            f"Mixture({type(self.family).__name__}({settings}), {type(self.partition).__name__})"
+        )
+        return "\n".join([title, *(f"  {n}: {describe(p)}" for n, p in self.priors.items())])

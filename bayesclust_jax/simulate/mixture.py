@@ -1,0 +1,101 @@
+"""Draw a partition, each cluster's parameters and the items, for whatever is not chosen."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import xarray as xr
+from jax import Array
+
+from bayesclust_jax import priors
+from bayesclust_jax.families import Family
+from bayesclust_jax.partitions import Partition
+from bayesclust_jax.priors import Values
+
+
+def simulate(
+    family: Family,
+    partition: Partition,
+    num_items: int,
+    sizes: np.ndarray | None,
+    chosen: Mapping[str, Any],
+    seed: int,
+    design: dict[str, Any],
+) -> xr.DataArray:
+    """Data whose coordinates `true_cluster` and `true_<parameter>` say what generated them."""
+    rng = np.random.default_rng(seed)
+    keys = rng.integers(2**32, size=(2, 2), dtype=np.uint32)
+    template = family.template(num_items, **design)
+    family = family.resolve(template)
+    if sizes is None:
+        labels = _seat(rng, partition, np.asarray(_log_openings(keys[0], partition, num_items)))
+    else:
+        labels = np.repeat(np.arange(len(sizes)), sizes)
+    count, num_statistics = labels.max() + 1, family.reduce(template[:1]).statistics.shape[1]
+
+    # Rounding the count up lets simulations of similar size share compiled code.
+    rows = np.minimum(np.arange(1 << int(max(count, 8) - 1).bit_length()), count - 1)
+    draw = partial(
+        _draw_parameters, keys[1], family, count=len(rows), num_statistics=num_statistics
+    )
+    shapes = {name: (count, *leaf.shape[1:]) for name, leaf in jax.eval_shape(draw, {}).items()}
+    priors.check_names(chosen, shapes, "cluster parameter")
+    chosen = {name: _per_cluster(name, value, shapes[name])[rows] for name, value in chosen.items()}
+    family.check_parameters(chosen)
+    parameters = {name: np.asarray(value)[labels] for name, value in draw(chosen).items()}
+    data = template.copy(data=family.simulate(rng, parameters, template.shape))
+    truth = {
+        f"true_{name}": (("item", *family.dims(name)), value) for name, value in parameters.items()
+    }
+    return data.assign_coords(true_cluster=("item", labels), **truth).assign_attrs(
+        layout="simulated"
+    )
+
+
+@partial(jax.jit, static_argnames="num_items")
+def _log_openings(key: Array, partition: Partition, num_items: int) -> Array:
+    """The log weight of a new cluster beside 0, 1, ... others, at one draw of the unknowns."""
+    hyper = priors.draw(key, priors.unknowns(partition.priors))
+    return jax.vmap(lambda count: partition.log_open(count, num_items, hyper))(
+        jnp.arange(num_items)
+    )
+
+
+def _seat(rng: np.random.Generator, partition: Partition, log_openings: np.ndarray) -> np.ndarray:
+    labels, sizes = np.zeros(len(log_openings), int), np.ones(1)
+    for item, uniform in enumerate(rng.random(len(labels) - 1), start=1):
+        cumulative = np.append(partition.pull(sizes), np.exp(log_openings[len(sizes)])).cumsum()
+        labels[item] = label = np.searchsorted(cumulative, uniform * cumulative[-1])
+        sizes = np.append(sizes, 0.0) if label == len(sizes) else sizes
+        sizes[label] += 1
+    return labels
+
+
+@partial(jax.jit, static_argnames=("count", "num_statistics"))
+def _draw_parameters(
+    key: Array, family: Family, chosen: Values, count: int, num_statistics: int
+) -> Values:
+    shared_key, key = jax.random.split(key)
+    shared = priors.draw(shared_key, family.shared_priors)
+
+    def one(key: Array, chosen: Values) -> Values:
+        return family.draw_from_prior(key, shared, num_statistics, chosen) | shared | chosen
+
+    return jax.vmap(one)(jax.random.split(key, count), chosen)
+
+
+def _per_cluster(name: str, value: Any, shape: tuple[int, ...]) -> np.ndarray:
+    array = np.asarray(value)
+    if (
+        array.dtype.kind not in "fiu"
+        or array.shape not in (shape, shape[1:], ())
+        or not np.isfinite(array).all()
+    ):
+        raise ValueError(
+            f"{name} must be finite numbers of shape {shape[1:]}, or {shape} for a value per "
+            f"cluster, not {value!r}."
+        )
+    return np.broadcast_to(array.astype(float), shape)
