@@ -1,12 +1,39 @@
 """Bayesian clustering on JAX and NumPyro."""
 
-from bayesclust_jax import data, relabel
-from bayesclust_jax.families import TimeCourse
-from bayesclust_jax.fit import Fit, load
-from bayesclust_jax.mcmc import moves
-from bayesclust_jax.mcmc.kernel import DPAllocation
-from bayesclust_jax.mixture import ConvergenceWarning, Mixture
-from bayesclust_jax.partitions import DirichletProcess
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bayesclust_jax import data, plots, relabel
+    from bayesclust_jax.families import TimeCourse
+    from bayesclust_jax.fit import Fit, load
+    from bayesclust_jax.mcmc import moves
+    from bayesclust_jax.mcmc.kernel import DPAllocation
+    from bayesclust_jax.mixture import ConvergenceWarning, Mixture
+    from bayesclust_jax.partitions import DirichletProcess
+else:
+    # JAX takes seconds to import, which `bayesclust --help` should not wait for.
+    _MODULES = {"data": ".data", "moves": ".mcmc.moves", "plots": ".plots", "relabel": ".relabel"}
+    _HOMES = {
+        "ConvergenceWarning": ".mixture",
+        "DPAllocation": ".mcmc.kernel",
+        "DirichletProcess": ".partitions",
+        "Fit": ".fit",
+        "Mixture": ".mixture",
+        "TimeCourse": ".families",
+        "load": ".fit",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name in _MODULES:
+            return import_module(_MODULES[name], __name__)
+        if name in _HOMES:
+            return getattr(import_module(_HOMES[name], __name__), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return list(__all__)
+
 
 __all__ = [
     "ConvergenceWarning",
@@ -18,5 +45,6 @@ __all__ = [
     "data",
     "load",
     "moves",
+    "plots",
     "relabel",
 ]

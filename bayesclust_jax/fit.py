@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import jax
 import numpy as np
@@ -11,24 +11,27 @@ import pandas as pd
 import xarray as xr
 from numpyro.infer import MCMC
 
-from bayesclust_jax import storage
+from bayesclust_jax import plots, storage
 from bayesclust_jax.families import FAMILIES, Family
 from bayesclust_jax.mcmc.convergence import diagnose
 from bayesclust_jax.mcmc.draws import Draws, Store
 from bayesclust_jax.mcmc.driver import JUDGED
 from bayesclust_jax.mcmc.kernel import DPAllocation
+from bayesclust_jax.mcmc.moves.base import check_count
 from bayesclust_jax.mcmc.state import Problem
 from bayesclust_jax.priors import check_names, describe
 from bayesclust_jax.runtime import full_precision
-from bayesclust_jax.summaries import coclustering, inference_data, membership, report
+from bayesclust_jax.summaries import inference_data, report, stored, tables
 
-MAX_COCLUSTERING_ITEMS = 10_000
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Fit:
     """Clusters with their uncertainty. Get one from `Mixture.sample`, `from_mcmc` or `load`.
 
     All summaries share the clusters of one point partition, numbered from 0 by decreasing size.
+    Tables and arrays are copies: editing them leaves the fit as it was.
 
     Attributes:
         idata: The draws and summaries, as the `xarray.DataTree` that ArviZ reads.
@@ -58,7 +61,7 @@ class Fit:
 
     @classmethod
     def from_mcmc(cls, mcmc: MCMC, data: Any = None) -> Self:
-        """Summarise a finished `MCMC` of `DPAllocation`. Give `data` if it ran on prepared arrays."""
+        """Summarise a finished `MCMC` of `DPAllocation`. A run on prepared arrays needs `data`."""
         kernel = mcmc.sampler
         if not isinstance(kernel, DPAllocation) or mcmc.last_state is None:
             raise ValueError("from_mcmc needs an MCMC of DPAllocation that has been run.")
@@ -96,9 +99,13 @@ class Fit:
         return self.idata["unaligned"].to_dataset()
 
     @property
+    def _num_clusters(self) -> int:
+        return self.idata["clustering"].sizes["cluster"]
+
+    @property
     def data(self) -> xr.DataArray:
         """The data that were clustered."""
-        return self.idata["observed_data"].to_dataset()["value"]
+        return self.idata["observed_data"].to_dataset()["value"].copy()
 
     @property
     def priors(self) -> dict[str, str]:
@@ -106,13 +113,17 @@ class Fit:
         return dict(self._run["priors"])
 
     @cached_property
-    def diagnostics(self) -> pd.DataFrame:
-        """R-hat, effective sample size and Monte Carlo error of the quantities that are judged."""
+    def _diagnostics(self) -> pd.DataFrame:
         groups = {name: "sample_stats" if name == "lp" else "posterior" for name in JUDGED}
         rows = diagnose(
             {name: self.idata[group][name].to_numpy() for name, group in groups.items()}
         )
         return pd.DataFrame(rows).rename(columns={"rhat": "r_hat"}).set_index("name")
+
+    @property
+    def diagnostics(self) -> pd.DataFrame:
+        """R-hat, effective sample size and Monte Carlo error of the quantities that are judged."""
+        return self._diagnostics.copy()
 
     @property
     def converged(self) -> bool:
@@ -145,133 +156,83 @@ class Fit:
     @property
     def assignments(self) -> pd.DataFrame:
         """Each item's label, its two most probable clusters, and the data's other columns."""
-        probabilities, table = self.membership.to_numpy(), self.labels.to_frame()
-        ranked = np.argsort(-probabilities, axis=1, kind="stable")
-        for place, name in enumerate(("first", "second")):
-            exists = place < ranked.shape[1]
-            table[name] = pd.array(ranked[:, place] if exists else [None] * len(table), "Int64")
-            table[f"{name}_probability"] = (
-                probabilities[np.arange(len(table)), ranked[:, place]] if exists else 0.0
-            )
-        return table.join(pd.DataFrame(self._annotations, table.index), rsuffix="_in_data")
+        return tables.assignments(self.labels, self.membership, tables.annotations(self.data))
 
     @property
     def parameters(self) -> xr.Dataset:
         """Mean, median and 95% interval ("lower", "upper") of every cluster's parameters."""
-        return self.idata["parameters"].to_dataset()
+        return self.idata["parameters"].to_dataset().copy(deep=True)
 
     @property
     def clusters(self) -> pd.DataFrame:
         """Per cluster: its size, its members' mean probability, and its scalar parameters."""
-        labels, probabilities = self.labels.to_numpy(), self.membership
-        own = probabilities.to_numpy()[np.arange(len(labels)), labels]
-        sizes = np.bincount(labels)
-        columns = {
-            "size": sizes,
-            "expected_size": probabilities.sum(),
-            "certainty": np.bincount(labels, own) / sizes,
-        }
-        for name, values in self.parameters.items():
-            if values.dims == ("statistic", "cluster"):
-                for statistic in inference_data.STATISTICS:
-                    columns[f"{name}_{statistic}"] = values.sel(statistic=statistic).to_numpy()
-        return pd.DataFrame(columns, probabilities.columns)
+        return tables.clusters(self.labels, self.membership, self.parameters)
 
     def coclustering(self, items: Sequence[str] | None = None) -> pd.DataFrame:
         """The probability that two items share a cluster, for all pairs or those among `items`."""
-        allocations = self._unaligned["allocation"]
-        if items is not None:
-            positions = allocations.indexes["item"].get_indexer(list(items))
-            if (positions < 0).any():
-                raise ValueError(f"There is no item named {list(items)[positions.argmin()]!r}.")
-            allocations = allocations.isel(item=positions)
-        names = allocations.indexes["item"]
-        if len(names) > MAX_COCLUSTERING_ITEMS:
-            raise ValueError(
-                f"A matrix of {len(names):,} items would take {8e-9 * len(names) ** 2:.1f} GB. "
-                f"Choose at most {MAX_COCLUSTERING_ITEMS:,} with items=."
-            )
-        flat = allocations.to_numpy().reshape(-1, len(names))
-        most = max(1000, inference_data.draws_to_average(len(names)))
-        shares = coclustering(flat[membership.evenly(len(flat), most)])
-        return pd.DataFrame(shares, names, names.rename("other_item"), copy=False)
-
-    @property
-    def _annotations(self) -> dict[str, np.ndarray]:
-        coords = self.data.coords.items()
-        return {str(n): c.to_numpy() for n, c in coords if c.dims == ("item",) and n != "item"}
+        return stored.coclustering_table(self._unaligned, items)
 
     def crosstab(self, column: Any) -> pd.DataFrame:
         """Count items by cluster and by a column kept with the data, or by any labels given."""
-        labels = self.labels
-        if isinstance(column, str):
-            check_names({column: None}, self._annotations, "column kept with the data")
-            column = pd.Series(self._annotations[column], labels.index, name=column)
-        elif isinstance(column, pd.Series) and not isinstance(column.index, pd.RangeIndex):
-            column = column.rename(index=str).reindex(labels.index)
-        else:
-            column = pd.Series(np.asarray(column), labels.index, name=getattr(column, "name", None))
-        return pd.crosstab(labels, column, dropna=False)
+        return tables.crosstab(self.labels, column, tables.annotations(self.data))
 
     def predict_proba(self, new: Any) -> pd.DataFrame:
         """(item, cluster) probabilities of new items, given that each joins one of the clusters."""
         new, clusters = self._family.check(new, like=self.data), self.membership.columns
         items = self._family.reduce(new)
-        values = inference_data.mean_membership(self._family, items, self._unaligned, len(clusters))
+        values = stored.mean_membership(self._family, items, self._unaligned, len(clusters))
         return pd.DataFrame(values, new.indexes["item"], clusters)
 
     def predict(self, new: Any) -> pd.Series:
         """The most probable cluster of each new item."""
         return self.predict_proba(new).idxmax(axis=1).rename("cluster")
 
-    def membership_draws(self) -> Iterator[np.ndarray]:
-        """The aligned (item, cluster) probabilities of each stored draw, chain after chain."""
-        return membership.aligned_probabilities(
-            self._family,
-            self._family.reduce(self.data),
-            *inference_data.stored_mixtures(self._unaligned),
-            self.idata["clustering"].sizes["cluster"],
-        )
+    def membership_draws(self, thinning: int = 1) -> Iterator[np.ndarray]:
+        """The aligned (item, cluster) probabilities of the stored draws, chain after chain."""
+        draws = self._unaligned.isel(draw=slice(None, None, check_count("thinning", thinning)))
+        items = self._family.reduce(self.data)
+        return stored.membership_draws(self._family, items, draws, self._num_clusters)
 
     def add_log_likelihood(self) -> None:
         """Add the group that `az.loo` needs. Large fits leave it out: it is draws x items."""
         items = self._family.reduce(self.data)
-        self.idata["log_likelihood"] = inference_data.log_likelihood(
-            self._family, items, self._unaligned
-        )
+        self.idata["log_likelihood"] = stored.log_likelihood(self._family, items, self._unaligned)
+
+    def plot_clusters(self, clusters: Sequence[int] | None = None) -> "Figure":
+        """A panel for each of `clusters`: its members, and its mean curve with a 95% band."""
+        return plots.clusters(self.data, self.labels, self.parameters, clusters)
+
+    def plot_standard_deviations(self) -> "Figure":
+        """Each cluster's standard deviations, with 95% intervals."""
+        return plots.standard_deviations(self.parameters)
+
+    def plot_membership_pca(self) -> "Figure":
+        """The items on the first two principal components of their membership probabilities."""
+        return plots.membership_pca(self.labels, self.membership)
+
+    def plot_coclustering(self) -> "Figure":
+        """The probability that two items share a cluster, with the items in order of cluster."""
+        return plots.coclustering(self.labels, self.membership, self.coclustering)
+
+    def plot_num_clusters(self) -> "Figure":
+        """The posterior of the number of occupied clusters."""
+        return plots.num_clusters(self.p_num_clusters, self._num_clusters)
 
     def save(self, path: storage.PathLike, *, overwrite: bool = False) -> None:
         """Write a netCDF file for `load`. An existing file is replaced only if `overwrite`."""
         storage.write(self.idata, path, overwrite)
 
     def _report(self) -> report.Report:
-        sizes, clusters, run = self.idata["posterior"].sizes, self.clusters, self._run
-        overview = (
-            f"{len(self.data):,} items in {len(clusters)} cluster{'s' * (len(clusters) > 1)} "
-            f"({run['family']}, {run['partition']}). Draws: {sizes['chain']} x {sizes['draw']}, "
-            f"thinned by {run['thinning']}, after {run['num_warmup']} sweeps of warm-up."
+        draws = self.idata["posterior"].sizes["chain"], self.idata["posterior"].sizes["draw"]
+        return report.describe(
+            self._run, self.diagnostics, draws, self.p_num_clusters, self.clusters
         )
-        medians = [
-            name for name in clusters if name.endswith("_median") and name != "weight_median"
-        ]
-        shown = clusters[["size", "certainty", *medians]].rename(
-            columns=lambda n: n.removesuffix("_median")
-        )
-        likely = self.p_num_clusters.nlargest(10).sort_index()
-        tables = {
-            "Number of clusters": likely.round(3).to_frame().T,
-            "Clusters (posterior medians)": shown,
-            "Priors": pd.Series(self.priors).to_frame("prior"),
-        }
-        return report.Report(self.converged, self.verdict, overview, tables)
 
     def __repr__(self) -> str:
-        with pd.option_context("display.max_colwidth", None):
-            return self._report().text()
+        return self._report().text()
 
     def _repr_html_(self) -> str:
-        with pd.option_context("display.max_colwidth", None):
-            return self._report().html()
+        return self._report().html()
 
 
 def load(path: storage.PathLike) -> Fit:

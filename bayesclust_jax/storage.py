@@ -14,7 +14,9 @@ type PathLike = str | os.PathLike[str]
 
 def write(tree: xr.DataTree, path: PathLike, overwrite: bool) -> None:
     """Write beside the target and rename, so that a failure leaves any earlier file whole."""
-    path = Path(path)
+    path = Path(path).expanduser()
+    if path.is_dir():
+        raise IsADirectoryError(f"{path} is a folder. Name a file, such as {path / 'fit.nc'}.")
     if path.exists() and not overwrite:
         raise FileExistsError(f"{path} exists. Choose another name, or pass overwrite=True.")
     if not path.parent.is_dir():
@@ -30,11 +32,12 @@ def write(tree: xr.DataTree, path: PathLike, overwrite: bool) -> None:
 
 def read(path: PathLike) -> xr.DataTree:
     """The whole file in memory, leaving it closed."""
-    if not Path(path).is_file():
+    path = Path(path).expanduser()
+    if not path.is_file():
         raise FileNotFoundError(f"There is no file {path}.")
     try:
         tree = xr.load_datatree(path, engine="h5netcdf")
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, KeyError, RuntimeError) as error:  # as h5py reports damage
         raise ValueError(f"{path} is not a saved fit, or it is damaged: {error}") from error
     if "format_version" not in tree.attrs:
         raise ValueError(f"{path} was not written by Fit.save.")
@@ -43,4 +46,5 @@ def read(path: PathLike) -> xr.DataTree:
             f"{path} was saved by bayesclust_jax {tree.attrs['package_version']}, in a newer "
             "format. Upgrade the package to open it."
         )
-    return tree
+    # How this file was packed must not decide how later edits to the tree are saved.
+    return tree.map_over_datasets(lambda group: group.drop_encoding())

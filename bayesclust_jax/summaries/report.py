@@ -1,7 +1,8 @@
 """A fit in words, as text and as HTML. The convergence verdict comes first."""
 
+from collections.abc import Sequence
 from html import escape
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -15,27 +16,68 @@ class Report(NamedTuple):
     verdict: str
     overview: str
     tables: dict[str, pd.DataFrame]
+    priors: dict[str, str]
+    remarks: Sequence[str] = ()
 
     def text(self) -> str:
         tables = [
-            f"{heading}\n{table.to_string(float_format=_number, max_rows=MAX_ROWS)}"
+            f"{heading}\n{table.to_string(float_format=_number, max_rows=MAX_ROWS, index=False)}"
             for heading, table in self.tables.items()
         ]
-        return "\n\n".join([self.verdict, self.overview, *tables])
+        priors = "\n".join(["Priors", *self._prior_lines()])
+        sentences = "\n".join([self.overview, *self.remarks])
+        return "\n\n".join([self.verdict, sentences, *tables, priors])
 
     def html(self) -> str:
         colour = "#1a7f37" if self.converged else "#cf222e"
         tables = [
             f"<h4>{escape(heading)}</h4>"
-            + table.to_html(float_format=_number, max_rows=MAX_ROWS, border=0)
+            + table.to_html(float_format=_number, max_rows=MAX_ROWS, index=False, border=0)
             for heading, table in self.tables.items()
         ]
+        priors = "\n".join(self._prior_lines())
+        sentences = "".join(f"<p>{escape(line)}</p>" for line in (self.overview, *self.remarks))
         # The classes stop notebooks from reading dollar signs in names as mathematics.
         return (
             '<div class="tex2jax_ignore mathjax_ignore">'
             f'<p style="color: {colour}"><strong>{escape(self.verdict)}</strong></p>'
-            f"<p>{escape(self.overview)}</p>{''.join(tables)}</div>"
+            f"{sentences}{''.join(tables)}"
+            f"<h4>Priors</h4><pre>{escape(priors)}</pre></div>"
         )
+
+    def _prior_lines(self) -> list[str]:
+        width = max(map(len, self.priors))
+        return [f"{name:{width}}  {prior}" for name, prior in self.priors.items()]
+
+
+def describe(
+    run: dict[str, Any],
+    diagnostics: pd.DataFrame,
+    draws: tuple[int, int],
+    p_num_clusters: pd.Series,
+    clusters: pd.DataFrame,
+) -> Report:
+    """The report on a `run` that kept `draws`, as (chains, draws in each)."""
+    thinned = f", thinned by {run['thinning']}," if run["thinning"] > 1 else ""
+    overview = (
+        f"{counted(clusters['size'].sum(), 'item')} in {counted(len(clusters), 'cluster')} "
+        f"({run['family']}, {run['partition']}). {counted(draws[0], 'chain')} of "
+        f"{counted(draws[1], 'draw')}{thinned} after {counted(run['num_warmup'], 'sweep')} of "
+        "warm-up."
+    )
+    medians = clusters.filter(regex="_median$").drop(columns="weight_median")
+    medians.columns = medians.columns.str.removesuffix("_median")
+    shown = clusters[["size", "certainty"]].join(medians)
+    tables = {
+        "Number of clusters": p_num_clusters.nlargest(10).sort_index().round(3).reset_index(),
+        "Clusters (posterior medians)": shown.reset_index(),
+    }
+    words = verdict(diagnostics, run["until_converged"])
+    return Report(bool(diagnostics["passed"].all()), words, overview, tables, run["priors"])
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * int(count != 1)}"
 
 
 def _number(value: float) -> str:
@@ -56,7 +98,7 @@ def verdict(diagnostics: pd.DataFrame, ran_until_converged: bool) -> str:
     reasons = "; ".join(f"{name}: {reason}" for name, reason in failed["reason"].items())
     remedy = (
         "Run longer with a larger max_sweeps. If the chains still disagree, the posterior has "
-        "separate modes: trust only the clusters that the co-clustering shows in all of them."
+        "separate modes: trust only the groups whose co-clustering probabilities are near 1."
         if ran_until_converged
         else "Draw more samples, or leave num_samples out to run until the chains agree."
     )

@@ -1,0 +1,89 @@
+"""What is computed from the draws as they were sampled: the group `unaligned`."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayesclust_jax.families import Family, Items
+from bayesclust_jax.summaries.coclustering import coclustering
+from bayesclust_jax.summaries.membership import Mixtures, aligned_probabilities, scored
+from bayesclust_jax.summaries.subsampling import draws_to_average, evenly
+
+MAX_COCLUSTERING_ITEMS = 10_000
+
+
+def pooled(arrays: Any) -> Any:
+    """Every array with its chains and draws on one axis, chain after chain."""
+    return jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:]), arrays)
+
+
+def names(unaligned: xr.Dataset, kind: str) -> list[str]:
+    """The family's cluster "parameters", or those that are "shared"."""
+    return json.loads(unaligned.attrs[kind])
+
+
+def _mixtures(unaligned: xr.Dataset) -> Mixtures:
+    parameters, shared = (
+        {name: unaligned[name].to_numpy() for name in names(unaligned, kind)}
+        for kind in ("parameters", "shared")
+    )
+    weights, sizes = unaligned["weight"].to_numpy(), unaligned["size"].to_numpy()
+    return pooled(Mixtures(parameters, shared, weights, sizes > 0))
+
+
+def membership_draws(
+    family: Family, items: Items, unaligned: xr.Dataset, count: int, some: Any = slice(None)
+) -> Iterator[np.ndarray]:
+    """The (item, cluster) probabilities of `some` of the pooled draws, over `count` clusters."""
+    cluster_of_slot = pooled(unaligned["cluster_of_slot"].to_numpy())[some]
+    mixtures = _mixtures(unaligned).take(some)
+    return aligned_probabilities(family, items, mixtures, cluster_of_slot, count)
+
+
+def mean_membership(family: Family, items: Items, unaligned: xr.Dataset, count: int) -> np.ndarray:
+    """(item, cluster) probabilities, averaged over the stored draws, for old items or new."""
+    sizes = unaligned.sizes
+    some = evenly(sizes["chain"] * sizes["draw"], draws_to_average(sizes["item"]))
+    return sum(membership_draws(family, items, unaligned, count, some), np.zeros(())) / len(some)
+
+
+def log_likelihood(family: Family, items: Items, unaligned: xr.Dataset) -> xr.Dataset:
+    """Each item's log density under each stored draw, its label summed out."""
+    allocations = unaligned["allocation"]
+    values, done = np.empty(allocations.shape), 0
+    for _, batch in scored(family, items, _mixtures(unaligned)):
+        pooled(values)[done : done + len(batch)] = batch
+        done += len(batch)
+    return xr.Dataset({"value": (allocations.dims, values)}, allocations.coords)
+
+
+def coclustering_table(unaligned: xr.Dataset, items: Any = None) -> pd.DataFrame:
+    """The share of draws in which two items are together, for all pairs or those among `items`."""
+    allocations = unaligned["allocation"]
+    if items is not None:
+        wanted = [str(name) for name in ([items] if np.isscalar(items) else items)]
+        positions = allocations.indexes["item"].get_indexer(wanted)
+        if not wanted:
+            raise ValueError("items= is empty. Name at least one item, or leave it out.")
+        if (positions < 0).any():
+            raise ValueError(f"There is no item named {wanted[positions.argmin()]!r}.")
+        allocations = allocations.isel(item=positions)
+    index = allocations.indexes["item"].copy(deep=True)
+    if len(index) > MAX_COCLUSTERING_ITEMS:
+        raise ValueError(
+            f"A matrix of {len(index):,} items would take {8e-9 * len(index) ** 2:.1f} GB. "
+            f"Choose at most {MAX_COCLUSTERING_ITEMS:,} with items=."
+        )
+    draws = pooled(allocations.to_numpy())
+    shares = coclustering(draws[evenly(len(draws), max(1000, draws_to_average(len(index))))])
+    return pd.DataFrame(shares, index, index.rename("other_item"), copy=False)
+
+
+def cluster_totals(per_slot: np.ndarray, cluster_of_slot: np.ndarray, count: int) -> np.ndarray:
+    """(..., cluster) sums of a (..., slot) quantity over the slots that count for each cluster."""
+    return np.stack([(per_slot * (cluster_of_slot == k)).sum(-1) for k in range(count)], axis=-1)
