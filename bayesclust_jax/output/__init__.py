@@ -1,0 +1,1 @@
+"""The folder of results that the command line writes. Importing this package loads nothing."""

@@ -1,0 +1,31 @@
+"""The library's messages, reworded for someone who typed options rather than arguments."""
+
+import re
+
+# The reader's arguments are common words, so messages mark them with "=".
+_ARGUMENT = re.compile(
+    r"""(?<!\w)(?P<quoted>'[^']*'|"[^"]*")"""
+    r"|(?<![\w/\\-])(?:"
+    r"(?P<marked>times|samples|id|time|replicate|value|exclude|missing|standardize|decimal|sep)"
+    r"=(?![\w/\\])(?P<valued>(?='))?"
+    r"|(?P<bare>num_warmup|num_samples|num_chains|max_sweeps|thinning|seed)(?![\w/\\-]|\.\w)"
+    r")"
+)
+_PYTHON_ADVICE = {
+    r", or read it with pandas and pass the DataFrame": "",
+    r"Leave residual_sd at its default, .*\), or": "Leave out --direct-priors, or",
+}
+
+
+def in_options(message: str) -> str:
+    """One line, with `times=` as `--times` and so on. The user's own quoted text stays as it is."""
+    for advice, replacement in _PYTHON_ADVICE.items():
+        message = re.sub(advice, replacement, message)
+    return " ".join(_ARGUMENT.sub(_option, message).splitlines())
+
+
+def _option(match: re.Match[str]) -> str:
+    if match["quoted"]:
+        return match["quoted"]
+    name = (match["marked"] or match["bare"]).replace("_", "-")
+    return f"--{name}" + " " * (match["valued"] is not None)
