@@ -23,7 +23,6 @@ def chunk_length(num_items: int) -> int:
     return int(np.clip(500_000 // num_items, 1, 100))
 
 
-@jax.jit
 def _advance(
     key: Array, chain: Chain, problem: Problem, num_sweeps: Array, thinning: Array
 ) -> tuple[Chain, Values]:
@@ -55,6 +54,8 @@ def _advance(
     return lax.fori_loop(0, num_sweeps, step, (chain, buffer, jnp.zeros((), int)))[:2]
 
 
+# On a CPU, LLVM's higher levels double the time to compile and gain nothing.
+_advance_one = jax.jit(_advance, compiler_options={"xla_backend_optimization_level": 1})
 _advance_batch = jax.jit(jax.vmap(_advance, (0, 0, None, None, None)))
 
 
@@ -67,10 +68,10 @@ def _in_threads(keys: np.ndarray, group: list[Chain], *common: Any) -> list[tupl
 
     def work(key: np.ndarray, chain: Chain) -> tuple[Chain, Values]:
         with full_precision():
-            return jax.device_get(_advance(key, chain, *common))
+            return jax.device_get(_advance_one(key, chain, *common))
 
     # Compile here, once, where Ctrl-C can reach.
-    _advance(keys[0], group[0], common[0], np.int64(0), common[2])
+    _advance_one(keys[0], group[0], common[0], np.int64(0), common[2])
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return list(pool.map(work, keys, group))
 

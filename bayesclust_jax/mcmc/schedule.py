@@ -1,5 +1,6 @@
 """Which moves make up a sweep."""
 
+import math
 from collections.abc import Sequence
 
 from bayesclust_jax.families import Items
@@ -8,23 +9,24 @@ from bayesclust_jax.mcmc.moves.prior_births import BarelyObserved
 from bayesclust_jax.mcmc.state import Model
 from bayesclust_jax.priors import unknowns
 
-LARGE = 1000  # items beyond which the parallel sweep replaces most sequential updates
-
 
 def _default(model: Model, items: Items) -> list[m.Move]:
+    """Counts that give each kind of move a similar share of the time, at any size.
+
+    A parallel pass moves items among large clusters at a thirtieth of the cost of a collapsed one,
+    which is therefore spent on the small clusters.
+    """
     num_items = len(items.statistics)
     moves: list[m.Move] = [m.Refresh(), m.RandomWalk()] if model.family.retained_priors else []
-    if num_items > LARGE or items.latents is not None:
-        moves.append(m.ParallelGibbs())
+    moves.append(m.ParallelGibbs(repeats=min(5, 1 + 1000 // num_items)))
     if items.barely_observed is not None:
         moves.append(BarelyObserved())
-    if num_items > LARGE:
-        return [
-            *moves,
-            m.CollapsedGibbs(visits=max(32, num_items // 500)),
-            m.SplitMerge(4, block=32, particles=2),
-        ]
-    return [*moves, m.CollapsedGibbs(), m.SplitMerge(min(20, num_items // 4 + 1))]
+    attempts = min(30, 1 + num_items // 2, 4 + 30_000 // num_items)
+    return [
+        *moves,
+        m.CollapsedGibbs(visits=max(3, math.isqrt(num_items) // 4)),
+        m.SplitMerge(attempts, block=4 if num_items < 1000 else 32),
+    ]
 
 
 def schedule(model: Model, items: Items, moves: Sequence[m.Move] | None) -> tuple[m.Move, ...]:

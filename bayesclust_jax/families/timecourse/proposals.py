@@ -54,14 +54,14 @@ class _Proposer:
         density = sum(_logistic_density(side * value - centre, scale) for side in (1, -1))
         return self._record(name, value, density)
 
-    def rate(self, name: str, guess: Array, log_width: float) -> None:
-        """A logistic on the log scale."""
+    def rate(self, name: str, ceiling: Array) -> None:
+        """A logistic on the log scale, for a rate that the data bound only from above."""
         if name in self.current:
-            low, middle, high = jnp.log(
-                jnp.clip(jnp.stack(self.family.sketches[name]), 1e-99, 1e99)
-            )
-            centre, width = _combine(jnp.log(guess), log_width, middle, (high - low) / 2)
-            scale = LOGISTIC_SCALE * width
+            sketch = jnp.stack(self.family.sketches[name])
+            low, middle, high = jnp.log(jnp.clip(sketch, 1e-99, 1e99))
+            width = (high - low) / 2
+            centre = middle - jnp.clip(middle - jnp.log(ceiling), 0.0, 1.5 * width**2)
+            scale = LOGISTIC_SCALE * jnp.minimum(width, 1.8)
             drawn = jnp.exp(centre + scale * self.noise[name])
             value = jnp.where(self.keep, self.current[name], drawn)
             self._record(name, value, _logistic_density(jnp.log(value) - centre, scale) / value)
@@ -95,9 +95,12 @@ def propose(
     shape = jnp.where(alone, roughness / 2, sums.shape / (others * (times - 1))) + tiny
     shape_error = jnp.where(alone, 1.0, _relative_error(heat * others * (times - 1)))
     if replicates > 1:
-        scatter = sums.scatter / (size * times * (replicates - 1)) + tiny
-        error = scatter * jnp.sqrt(2 / (heat * size * times * (replicates - 1)))
-        residual = proposer.sd("residual_sd", scatter, error)
+        degrees = size * times * (replicates - 1)
+        scatter = sums.scatter / degrees + tiny
+        # Means that vary less than their replicates imply are evidence of a smaller residual.
+        share = (size - 1) * (times - 1) / (degrees + (size - 1) * (times - 1))
+        scatter += 0.8 * share * jnp.minimum(replicates * shape - scatter, 0.0)
+        residual = proposer.sd("residual_sd", scatter, scatter * jnp.sqrt(2 / (heat * degrees)))
     elif "sampling_sd" in current:
         residual = proposer.sd("residual_sd", shape / 3, shape)
     else:
@@ -105,32 +108,34 @@ def propose(
         residual = proposer.sd("residual_sd", rest, shape * shape_error)
     floor = residual**2 / replicates
     sampling = proposer.sd("sampling_sd", shape - floor, jnp.maximum(shape, floor) * shape_error)
+    noise = jnp.minimum(floor + sampling**2, jnp.where(alone, 2 * shape, shape)) / size
     shape = floor + sampling**2
 
     level = jnp.where(alone, shape, sums.level / others)
     error = jnp.maximum(level, shape) / times * _relative_error(heat * others)
-    error = jnp.where(alone, family.scale**2 + sums.curve.mean() ** 2, error)
+    # In a tiny cluster the item effects can also explain why its curve lies where it does.
+    start, start_spread = curve.location_and_scale(family.priors.get("start_mean", average[0]))
+    error += jnp.maximum((average[0] - start) ** 2 - start_spread**2, 0.0) / size**2
+    error += family.scale**2 / size**4
     proposer.sd("within_sd", (level - shape) / times, error)
 
-    gaps = jnp.diff(family.times)
     if family.process != "independent":
         proposer.sd("start_sd")
-        proposer.rate("reversion_rate", 0.3 / gaps.mean(), 1.8)
+        gap = (family.times[-1] - family.times[0]) / (times - 1)
+        proposer.rate(
+            "reversion_rate",
+            jnp.where(alone, 2.0, 0.45) * (roughness + tiny) / (average.var() + tiny) / gap,
+        )
+    # Over two gaps the process has moved further, while the noise is no larger.
+    lag = 2 if times > 4 else 1
+    gaps = family.times[lag:] - family.times[:-lag]
     decay, _, unit = curve.transitions(family.process, gaps, proposer.values)
     anchored = average - proposer.values.get("prior_curve", average.mean())
-    innovations = ((anchored[1:] - decay * anchored[:-1]) ** 2).sum() / unit.sum()
-    noise = shape / size * (1 + decay**2).sum() / unit.sum()
-    error = jnp.maximum(innovations, noise) * 1.5 * _relative_error(heat * (times - 1.0))
-    proposer.sd("process_sd", innovations - noise, error)
+    innovations = ((anchored[lag:] - decay * anchored[:-lag]) ** 2).sum() / unit.sum()
+    noise *= (1 + decay**2).sum() / unit.sum()
+    error = jnp.maximum(innovations, noise) * 1.3 * _relative_error(heat * (times - 1.0))
+    proposer.sd("process_sd", 1.1 * innovations - noise, error)
     return {name: proposer.values[name] for name in current}, proposer.log_density
-
-
-import os
-
-N0 = float(os.environ.get("N0", 1))
-NU = float(os.environ.get("NU", 8))
-NU1 = float(os.environ.get("NU1", 3))
-SH = float(os.environ.get("SH", 0.8))
 
 
 def affinity(family: "TimeCourse", statistics: Array, cluster: Cluster, pool: Cluster) -> Array:
@@ -138,21 +143,18 @@ def affinity(family: "TimeCourse", statistics: Array, cluster: Cluster, pool: Cl
     times, tiny = len(family.times), family.resolution**2
     own, pooled = spread(cluster), spread(pool)
     size, pool_others = jnp.maximum(cluster.size, 1.0), jnp.maximum(pool.size - 1, 1.0)
-    level = (own.level + NU1 * SH * pooled.level / pool_others) / (size - 1 + NU1) + tiny
-    shape = (own.shape + NU * SH * pooled.shape / (pool_others * (times - 1))) / (
-        (size - 1) * (times - 1) + NU
-    ) + tiny
-    widening = 1 + 1 / (size + N0)
-    mean = own.curve + (pooled.curve - own.curve) * (N0 / (size + N0))
+    widening = 1 + 1 / (size + 1)
+    level = widening * (own.level + 3 * pooled.level / pool_others) / (size + 2) + tiny
+    shape = widening * (own.shape + pooled.shape / pool_others) / (size * (times - 1)) + tiny
+    mean = (size * own.curve + pooled.curve) / (size + 1)
     means = statistics[3:]
     along = mean.sum() * (mean.sum() - 2 * means.sum()) / times
     across = (mean * (mean - 2 * means)).sum() - along
-    cost = (statistics[0] + along) / (level * widening) + jnp.log(level * widening)
-    cost += (statistics[1] + across) / (shape * widening) + (times - 1) * jnp.log(shape * widening)
+    cost = (statistics[0] + along) / level + jnp.log(level)
+    cost += (statistics[1] + across) / shape + (times - 1) * jnp.log(shape)
     if degrees := times * (family.num_replicates - 1):
-        scatter = (own.scatter + pooled.scatter / pool.size * 0.2) / ((size + 0.2) * degrees) + tiny
-        cost += (statistics[2] / scatter + degrees * jnp.log(scatter)) * size / (size + 1) + (
-            statistics[2] / (pooled.scatter / pool.size / degrees + tiny)
-            + degrees * jnp.log(pooled.scatter / pool.size / degrees + tiny)
-        ) / (size + 1)
+        scatter = (own.scatter + 0.2 * pooled.scatter / pool.size) / ((size + 0.2) * degrees) + tiny
+        ratio = (statistics[2] / degrees + tiny) / scatter
+        # The cluster's own estimate is uncertain too, which tempers the comparison.
+        cost += degrees * (ratio - 1 - jnp.log(ratio)) * size / (size + 1)
     return -0.5 * cost

@@ -1,95 +1,72 @@
-"""Sequential allocation of a pool of items to groups seeded by anchors."""
+"""Dividing a pool of items between two groups, one item or one block after another."""
 
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.nn import logsumexp
 
 from bayesclust_jax.families import Cluster
-from bayesclust_jax.mcmc import choices
-from bayesclust_jax.mcmc.state import Model
+from bayesclust_jax.mcmc.state import Model, State
 
 
-class _Particles(NamedTuple):
-    """Axes are (group, particle): first the old side's particles, then the new side's."""
+class Pool(NamedTuple):
+    """The items of one cluster that may be split, or of two that may be merged."""
+
+    cluster: Cluster
+    anchors: Array  # (2,) the items that seed the two groups
+    others: Array  # (item,) the other members first, in the order of allocation
+    num_others: Array
+
+
+class Division(NamedTuple):
+    """Two groups, and the log probability of having made them."""
 
     placed: Array
-    sizes: Array
-    statistics: Array
-    groups: Array  # (member, particle)
-    log_target: Array
-    log_weight: Array
+    sizes: Array  # (2,)
+    statistics: Array  # (2, statistic)
+    in_second: Array  # by position in `Pool.others`
+    log_probability: Array
 
 
-def allocate(
-    key: Array,
-    model: Model,
-    statistics: Array,
-    members: Array,
-    total: Array,
-    anchors: Array,
-    counts: Array,
-    current: Array,
-    pool: Cluster,
-    heat: Array,
-    particles: int,
-    block: int,
-) -> tuple[Cluster, Array, Array]:
-    size, width = len(anchors), 2 * particles
-    seeded = jnp.arange(size)[:, None] < jnp.repeat(counts, particles)
-    group_index = jnp.arange(size)[:, None]
-    replayed = jnp.arange(width) == 0
-    padded = jnp.concatenate([members, jnp.zeros(block, members.dtype)])
+def divide(
+    uniforms: Array, state: State, model: Model, pool: Pool, replay: Array, heat: Array, block: int
+) -> Division:
+    """Send each member to a group by its fit with those already placed there.
 
-    def fit(item: Array, sizes: Array, sums: Array) -> Array:
-        flat = Cluster(sizes.ravel(), sums.reshape(size * width, -1))
-        return jax.vmap(model.family.affinity, (None, 0, None))(item, flat, pool).reshape(
-            sizes.shape
+    With `replay`, members go where their labels say, which prices a merge's way back.
+    """
+    others, uniforms = (jnp.pad(values, (0, block)) for values in (pool.others, uniforms))
+    fits = jax.vmap(jax.vmap(model.family.affinity, (None, 0, None)), (0, None, None))
+
+    def place(now: Division) -> Division:
+        # Blocks grow with the groups, since the early members decide what each group is.
+        length = jnp.minimum(1 + now.placed // 2, jnp.minimum(block, pool.num_others - now.placed))
+        items, uniform = (
+            lax.dynamic_slice_in_dim(v, now.placed, block) for v in (others, uniforms)
         )
-
-    def place(now: _Particles) -> _Particles:
-        # Blocks grow with the groups, since early members decide what each group is.
-        length = jnp.minimum(1 + now.placed // 2, jnp.minimum(block, total - now.placed))
-        items = lax.dynamic_slice_in_dim(padded, now.placed, block)
-        own = statistics[items]
-        logits = heat * jax.vmap(fit, (0, None, None))(own, now.sizes, now.statistics)
-        logits = jnp.where(seeded, logits + jnp.log(model.partition.pull(now.sizes)), -jnp.inf)
-        top = logits.max(1)
-        weights = jnp.exp(logits - top[:, None])
-        normaliser = weights.sum(1)
-        threshold = (
-            jax.random.uniform(jax.random.fold_in(key, now.placed), (block, width)) * normaliser
-        )
-        drawn = sum(weights[:, : group + 1].sum(1) <= threshold for group in range(size - 1))
-        drawn = jnp.where(replayed, current[items][:, None], drawn)
-
-        is_anchor = seeded & (items[:, None] == anchors)[..., None]
-        free = (jnp.arange(block) < length)[:, None] & ~is_anchor.any(1)
-        joins = free[:, None] & (drawn[:, None] == group_index)
-        groups = jnp.where(free, drawn, (is_anchor * group_index).sum(1)).astype(jnp.int8)
-        return _Particles(
+        own, active = state.item_statistics[items], jnp.arange(block) < length
+        weights = heat * fits(own, Cluster(now.sizes, now.statistics), pool.cluster)
+        weights += jnp.log(model.partition.pull(now.sizes))
+        log_odds = weights[:, 1] - weights[:, 0]
+        with_second = state.labels[items] == state.labels[pool.anchors[1]]
+        second = jnp.where(replay, with_second, uniform < jax.nn.sigmoid(log_odds))
+        joins = active[:, None] & (second[:, None] == jnp.arange(2))
+        log_probability = jax.nn.log_sigmoid(jnp.where(second, log_odds, -log_odds))
+        return Division(
             now.placed + length,
             now.sizes + joins.sum(0),
-            now.statistics + (joins[..., None] * own[:, None, None]).sum(0),
-            lax.dynamic_update_slice_in_dim(now.groups, groups, now.placed, 0),
-            now.log_target + jnp.where(joins, logits, 0.0).sum((0, 1)),
-            now.log_weight + jnp.where(free, top + jnp.log(normaliser), 0.0).sum(0),
+            now.statistics + (joins[..., None] * own[:, None]).sum(0),
+            lax.dynamic_update_slice_in_dim(now.in_second, joins[:, 1], now.placed, 0),
+            now.log_probability + jnp.where(active, log_probability, 0.0).sum(),
         )
 
-    start = _Particles(
-        jnp.zeros((), total.dtype),
-        seeded * 1.0,
-        seeded[..., None] * statistics[anchors][:, None],
-        jnp.zeros((len(padded), width), jnp.int8),
-        jnp.zeros(width),
-        jnp.zeros(width),
+    start = Division(
+        jnp.zeros_like(pool.num_others),
+        jnp.ones(2),
+        state.item_statistics[pool.anchors],
+        jnp.zeros(len(others), bool),
+        jnp.zeros(()),
     )
-    done = lax.while_loop(lambda now: now.placed < total, place, start)
-    log_weights = done.log_weight.reshape(2, particles)
-    uniform = jax.random.uniform(jax.random.fold_in(key, total))
-    picked = jnp.stack([0, particles + choices.choose(uniform, log_weights[1])])
-    groupings = Cluster(done.sizes[:, picked].T, done.statistics[:, picked].swapaxes(0, 1))
-    log_factors = logsumexp(log_weights, axis=1) - done.log_target[picked]
-    return groupings, done.groups[: len(members), picked[1]].astype(int), log_factors
+    done = lax.while_loop(lambda now: now.placed < pool.num_others, place, start)
+    return done._replace(in_second=done.in_second[:-block])

@@ -13,7 +13,7 @@ from bayesclust_jax.mcmc.state import Model, State
 from bayesclust_jax.mcmc.target import Target, possible
 from bayesclust_jax.priors import Values
 
-BLOCK = 256  # items whose births are proposed together
+BLOCK = 48  # items whose births are proposed together
 
 
 class _Progress(NamedTuple):

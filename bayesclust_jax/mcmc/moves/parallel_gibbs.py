@@ -6,7 +6,7 @@ from jax import Array
 
 from bayesclust_jax.families import Items
 from bayesclust_jax.mcmc import choices
-from bayesclust_jax.mcmc.moves.base import Info, Move
+from bayesclust_jax.mcmc.moves.base import Info, Move, check_count
 from bayesclust_jax.mcmc.state import Model, State
 from bayesclust_jax.mcmc.target import draw_parameters, possible, with_new_latents
 
@@ -17,14 +17,30 @@ class ParallelGibbs(Move):
     Items are ranked at random, each cluster's first member stays, and no item may join a cluster
     ahead of its first member. That keeps every cluster occupied, and the draw exact; other moves
     change the number of clusters.
+
+    Args:
+        repeats: Passes over the items per sweep.
     """
 
     name = "parallel_gibbs"
     updates = frozenset({"latents"})
+    static = ("repeats",)
+
+    def __init__(self, repeats: int = 1) -> None:
+        self.repeats = check_count("repeats", repeats)
 
     def __call__(
         self, key: Array, state: State, model: Model, items: Items, heat: Array
     ) -> tuple[State, Info]:
+        def repeat(state: State, key: Array) -> tuple[State, Array]:
+            return self._pass(key, state, model, items, heat)
+
+        state, moved = jax.lax.scan(repeat, state, jax.random.split(key, self.repeats))
+        return state, Info(moved.mean())
+
+    def _pass(
+        self, key: Array, state: State, model: Model, items: Items, heat: Array
+    ) -> tuple[State, Array]:
         parameter_key, weight_key, label_key, latent_key = jax.random.split(key, 4)
         num_items = len(state.labels)
         parameters = draw_parameters(parameter_key, state, model, heat)
@@ -41,4 +57,4 @@ class ParallelGibbs(Move):
 
         moved = (labels != state.labels).mean(dtype=float)
         state = state._replace(labels=labels)
-        return with_new_latents(latent_key, state, model, items, parameters, heat), Info(moved)
+        return with_new_latents(latent_key, state, model, items, parameters, heat), moved

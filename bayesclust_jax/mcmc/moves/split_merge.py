@@ -1,7 +1,4 @@
-"""Regrouping the members of a few neighbouring clusters."""
-
-import os
-from typing import NamedTuple
+"""Splitting one cluster in two, and merging two into one."""
 
 import jax
 import jax.numpy as jnp
@@ -11,81 +8,67 @@ from jax.nn import logsumexp
 
 from bayesclust_jax.families import Cluster, Family, Items
 from bayesclust_jax.mcmc import choices
-from bayesclust_jax.mcmc.moves.allocation import allocate
+from bayesclust_jax.mcmc.moves.allocation import Pool, divide
 from bayesclust_jax.mcmc.moves.base import Info, Move, check_count
 from bayesclust_jax.mcmc.state import Model, State
 from bayesclust_jax.mcmc.target import Target, pick_try
 
-POWER = float(os.environ.get("POWER", 3))
-
 
 def _log_closeness(family: Family, sizes: Array, statistics: Array, first: Array) -> Array:
-    """Log weight of each cluster as a partner for the `first`."""
-    pool = Cluster(sizes[first], statistics[first])
+    """Log weight of each cluster as the partner of `first` in a merge."""
+    own = Cluster(sizes[first], statistics[first])
     fit = jax.vmap(family.affinity, (None, 0, None))(
-        pool.statistics / pool.size, Cluster(sizes, statistics), pool
+        own.statistics / own.size, Cluster(sizes, statistics), own
     )
-    partner = (sizes > 0) & (jnp.arange(len(sizes)) != first)
-    return jnp.where(partner, -POWER * jnp.log1p(jnp.maximum(fit[first] - fit, 0.0)), -jnp.inf)
+    # A power of the shortfall, unlike its exponential, favours near clusters on any scale.
+    closeness = -5 * jnp.log1p(jnp.maximum(fit[first] - fit, 0.0))
+    return jnp.where((sizes > 0) & (jnp.arange(len(sizes)) != first), closeness, -jnp.inf)
 
 
-def _log_selection(closeness: Array, slots: Array, sizes: Array, num_clusters: Array) -> Array:
-    """Log probability of picking these slots in order, and one anchor from each."""
-    total = -jnp.log(num_clusters * jnp.maximum(sizes, 1.0).prod())
-    for position in range(1, len(slots)):
-        total += jnp.where(
-            sizes[position] > 0, closeness[slots[position]] - logsumexp(closeness), 0
-        )
-        closeness = closeness.at[slots[position]].set(-jnp.inf)
-    return total
+def _log_chance(sizes: Array) -> Array:
+    """Log probability of starting from each cluster: by size, but not so that giants take all."""
+    weights = jnp.minimum(sizes, 32.0)
+    return jnp.log(weights / weights.sum())
 
 
-class _Selection(NamedTuple):
-    """The clusters to regroup. Arrays over groups are padded to the most that a proposal has."""
+def _pool(uniforms: Array, state: State, slots: Array) -> Pool:
+    """The members of two slots, or of one named twice, with a different anchor from each."""
+    num_items, same = len(state.labels), slots[0] == slots[1]
+    sizes = state.sizes[slots]
+    wanted = (uniforms[:2] * (sizes - jnp.array([0, 1]) * same)).astype(jnp.int32)
+    wanted = wanted.at[1].add(same & (wanted[1] >= wanted[0]))
+    order = choices.shuffled(uniforms[2:], num_items)
+    inside = state.labels[order] == slots[:, None]
+    ranks = jnp.cumsum(inside, axis=1, dtype=jnp.int32)
+    anchors = order[(ranks <= wanted[:, None]).sum(1)]
 
-    slots: Array  # (group,) past the end where padded
-    sizes: Array  # (group,)
-    members: Array  # (item,) their members first, in random order
-    anchors: Array  # (group,) the item that seeds each group
-    log_probability: Array
-    valid: Array
+    other = inside.any(0) & (order != anchors[0]) & (order != anchors[1])
+    earlier = ranks - (ranks > wanted[:, None])
+    position = jnp.where(same, earlier.sum(0) - ranks[0], earlier.sum(0)) - 1
+    others = jnp.full_like(order, num_items)
+    others = others.at[jnp.where(other, position, num_items)].set(order, mode="drop")
+    size = sizes[0] + ~same * sizes[1]
+    statistics = state.statistics[slots[0]] + ~same * state.statistics[slots[1]]
+    return Pool(Cluster(size, statistics), anchors, others, size.astype(int) - 2)
 
 
 class SplitMerge(Move):
-    """Replace a few clusters by a new grouping of their members, allocated one after another.
+    """Sequentially allocated splits (Dahl 2003), and merges of clusters that are close.
 
     Args:
         attempts: Proposals per sweep.
-        regroupings: Pairs of cluster counts, each proposed in both directions. `(1, 2)` is the
-            ordinary split and merge; `(2, 3)` also finds a cluster that straddles two others.
-        particles: Allocations to choose among in each proposal.
         tries: Proposals of the retained parameters to choose among for each cluster.
-        block: Members allocated at once. Large clusters need more than one.
+        block: The most members allocated at once. Large clusters want large blocks.
     """
 
     name = "split_merge"
     updates = frozenset()
-    static = ("regroupings", "particles", "tries", "block")
+    static = ("tries", "block")
 
-    def __init__(
-        self,
-        attempts: int = 20,
-        regroupings: tuple[tuple[int, int], ...] = ((1, 2), (2, 3)),
-        particles: int = 4,
-        tries: int = 4,
-        block: int = 1,
-    ) -> None:
+    def __init__(self, attempts: int = 20, tries: int = 3, block: int = 4) -> None:
         self.attempts = np.asarray(check_count("attempts", attempts))
-        self.regroupings = tuple((int(fewer), int(more)) for fewer, more in regroupings)
-        if not regroupings or any(a < 1 or b - a not in (0, 1) for a, b in self.regroupings):
-            raise ValueError(f"regroupings must be pairs (k, k) or (k, k + 1), not {regroupings}.")
-        self.particles = check_count("particles", particles)
         self.tries = check_count("tries", tries)
         self.block = check_count("block", block)
-
-    @property
-    def _groups(self) -> int:
-        return max(more for _, more in self.regroupings)
 
     def __call__(
         self, key: Array, state: State, model: Model, items: Items, heat: Array
@@ -93,116 +76,74 @@ class SplitMerge(Move):
         target = Target(model.family, items, state.shared, heat)
 
         def attempt(number: Array, progress: tuple[State, Array]) -> tuple[State, Array]:
-            state, accepted = self._attempt(
-                jax.random.fold_in(key, number), progress[0], model, target
-            )
-            return state, progress[1] + accepted
+            state, count = progress
+            state, accepted = self._attempt(jax.random.fold_in(key, number), state, model, target)
+            return state, count + accepted
 
         state, accepted = lax.fori_loop(0, self.attempts, attempt, (state, jnp.zeros(())))
         return state, Info(accepted / self.attempts)
-
-    def _select(self, uniforms: Array, state: State, family: Family, counts: Array) -> _Selection:
-        """Pick a cluster, partners near it, and anchors; `counts` are of groups before and after."""
-        groups, num_items = jnp.arange(self._groups), len(state.labels)
-        slot_uniforms, anchor_uniforms = uniforms[2:].reshape(2, self._groups)
-        picked = [choices.choose(slot_uniforms[0], jnp.where(state.sizes > 0, 0.0, -jnp.inf))]
-        remaining = closeness = _log_closeness(family, state.sizes, state.statistics, picked[0])
-        for uniform in slot_uniforms[1:]:
-            picked.append(choices.choose(uniform, remaining))
-            remaining = remaining.at[picked[-1]].set(-jnp.inf)
-        used = groups < counts[0]
-        slots = jnp.where(used, jnp.stack(picked), state.capacity)
-        sizes = jnp.where(used, state.sizes[slots], 0.0)
-        total = sizes.sum()
-
-        order = choices.shuffled(uniforms[:2], num_items)
-        inside = state.labels[order] == slots[:, None]
-        ranks = jnp.cumsum(inside, axis=1, dtype=jnp.int32)
-        position = jnp.where(inside.any(0), ranks.sum(0) - 1, num_items)
-        members = jnp.zeros_like(order).at[position].set(order, mode="drop")
-        # A group that does not exist yet takes its anchor from all the members.
-        wanted = (anchor_uniforms * jnp.where(used, sizes, total)).astype(jnp.int32)
-        anchors = jnp.where(used, order[(ranks <= wanted[:, None]).sum(1)], members[wanted])
-
-        needed = groups < counts.max()
-        clashes = (anchors[:, None] == anchors) & needed[:, None] & (groups[:, None] > groups)
-        valid = (state.num_clusters >= counts[0]) & ~clashes.any()
-        log_probability = _log_selection(closeness, slots, sizes, state.num_clusters)
-        return _Selection(slots, sizes, members, anchors, log_probability, valid)
 
     def _attempt(
         self, key: Array, state: State, model: Model, target: Target
     ) -> tuple[State, Array]:
         family, partition = model
-        size, num_items = self._groups, len(state.labels)
-        key, allocation_key, parameter_key = jax.random.split(key, 3)
-        uniforms = jax.random.uniform(key, (3 * size + 4,))
-        directions = jnp.asarray([pair[::way] for pair in self.regroupings for way in (1, -1)])
-        counts = directions[(uniforms[0] * len(directions)).astype(int)]
-        old = self._select(uniforms[size + 2 :], state, family, counts)
-        total, change = old.sizes.sum(), counts[1] - counts[0]
+        num_items, capacity = len(state.labels), state.capacity
+        key, parameter_key = jax.random.split(key)
+        uniforms = jax.random.uniform(key, (11 + num_items,))
+        split = uniforms[0] < 0.5
+        first = choices.choose(uniforms[1], _log_chance(state.sizes))
+        closeness = _log_closeness(family, state.sizes, state.statistics, first)
+        second = jnp.where(split, first, choices.choose(uniforms[2], closeness))
+        feasible = jnp.where(split, state.sizes[first] > 1, state.num_clusters > 1)
+        pool = _pool(uniforms[3:7], state, jnp.stack([first, second]))
+        pool = pool._replace(num_others=pool.num_others * feasible)
+        halves = divide(uniforms[11:], state, model, pool, ~split, target.heat, self.block)
 
-        current = jnp.argmax(state.labels[:, None] == old.slots, axis=1)
-        pool = Cluster(total, (state.statistics[old.slots] * (old.sizes > 0)[:, None]).sum(0))
-        groupings, groups, log_factors = allocate(
-            allocation_key,
-            model,
-            state.item_statistics,
-            old.members,
-            jnp.where(old.valid, total, 0).astype(int),
-            old.anchors,
-            counts,
-            current,
-            pool,
-            target.heat,
-            self.particles,
-            self.block,
+        # The two halves, then the whole.
+        whole = (state.labels == first) | (state.labels == second)
+        seconds = jnp.arange(num_items) == pool.anchors[1]
+        seconds = seconds.at[pool.others].set(halves.in_second, mode="drop")
+        three = Cluster(
+            jnp.append(halves.sizes, pool.cluster.size),
+            jnp.vstack([halves.statistics, pool.cluster.statistics]),
+            jnp.stack([whole & ~seconds, seconds, whole]),
         )
-        involved = (state.labels[:, None] == old.slots).any(1)
+        current = choices.take(state.retained, jnp.stack([first, second, first]))
+        exists = jnp.array([False, False, True]) == split
+        proposals = target.tries(parameter_key, three, current, exists, self.tries)
+        evidence = logsumexp(proposals[1], axis=1) - jnp.log(self.tries)
+        evidence += partition.log_size_weight(three.size)
 
-        def new_groups() -> Array:
-            placed = jnp.where(jnp.arange(num_items) < total, old.members, num_items)
-            return current.at[placed].set(groups, mode="drop")
-
-        masks = involved & (
-            jnp.stack([current, new_groups()])[:, None] == jnp.arange(size)[:, None]
+        # The merge is chosen among the untouched clusters and the halves, appended to them.
+        sizes = jnp.append(state.sizes.at[jnp.stack([first, second])].set(0), halves.sizes)
+        statistics = jnp.vstack([state.statistics, halves.statistics])
+        log_partner = jax.nn.log_softmax(_log_closeness(family, sizes, statistics, capacity))[-1]
+        fewer, size = state.num_clusters - ~split, pool.cluster.size
+        log_choose_merge = _log_chance(sizes)[-2] + log_partner - jnp.log(halves.sizes.prod())
+        log_choose_split = _log_chance(jnp.append(sizes[:-2], size))[-1] - jnp.log(
+            size * (size - 1)
         )
-        both = jax.tree.map(
-            lambda leaf: leaf.reshape(2 * size, *leaf.shape[2:]), groupings._replace(members=masks)
-        )
-        retained = choices.take(state.retained, jnp.tile(old.slots, 2))
-        keep = jnp.arange(2 * size) < counts[0]
-        proposals, log_weights = target.tries(parameter_key, both, retained, keep, self.tries)
-        evidence = logsumexp(log_weights, axis=1) - jnp.log(self.tries)
-        evidence += partition.log_size_weight(both.size)
-        log_sides = jnp.where(both.size > 0, evidence, 0.0).reshape(2, size).sum(1) + log_factors
+        log_choose_split += halves.log_probability
+        log_ratio = evidence[0] + evidence[1] - evidence[2] + log_choose_merge - log_choose_split
+        log_ratio += partition.log_open(fewer, num_items, state.hyper)
+        accepted = feasible & choices.accept(uniforms[7], jnp.where(split, log_ratio, -log_ratio))
 
-        # The way back is picked among the untouched clusters and the new ones, appended to them.
-        new = choices.take(groupings, 1)
-        sizes = jnp.concatenate([state.sizes.at[old.slots].set(0, mode="drop"), new.size])
-        statistics = jnp.concatenate([state.statistics, new.statistics])
-        appended = state.capacity + jnp.arange(size)
-        closeness = _log_closeness(family, sizes, statistics, appended[0])
-        back = _log_selection(closeness, appended, new.size, state.num_clusters + change)
-        fewer = state.num_clusters + jnp.minimum(change, 0)
-        opening = partition.log_open(fewer, num_items, state.hyper) + jnp.log(total)
-        log_ratio = log_sides[1] - log_sides[0] + back - old.log_probability
-        log_ratio += jnp.where(change == 0, 0.0, change * opening)
-        accepted = old.valid & choices.accept(uniforms[1], log_ratio)
+        other = jnp.where(split, state.free_slot, second)
+        overflow = accepted & (other == capacity)
 
-        slots = jnp.where(jnp.arange(size) == counts[0], state.free_slot, old.slots)
-        overflow = accepted & (change > 0) & (state.free_slot == state.capacity)
-
-        def regrouped() -> State:
-            tries = choices.take((proposals, log_weights), slice(size, None))
-            picked, _ = pick_try(uniforms[2 : size + 2], *tries)
-            filled = jnp.where(new.size > 0, slots, state.capacity)
+        def changed() -> State:
+            picked, _ = pick_try(uniforms[8:11], *proposals)
+            slots, rows = jnp.stack([first, other]), jnp.where(split, jnp.arange(2), 2)
+            filled = jnp.stack([True, split])
+            labels = jnp.where(seconds, jnp.where(split, other, first), state.labels)
             return state._replace(
-                labels=jnp.where(involved, slots[new_groups()], state.labels).astype(jnp.int32),
-                sizes=choices.put(state.sizes, slots, new.size),
-                statistics=choices.put(state.statistics, slots, new.statistics),
-                retained=choices.put(state.retained, filled, picked),
+                labels=labels.astype(state.labels.dtype),
+                sizes=choices.put(state.sizes, slots, three.size[rows] * filled),
+                statistics=choices.put(
+                    state.statistics, slots, three.statistics[rows] * filled[:, None]
+                ),
+                retained=choices.put(state.retained, slots, choices.take(picked, rows)),
             )
 
-        result = lax.cond(accepted & ~overflow, regrouped, lambda: state)
+        result = lax.cond(accepted & ~overflow, changed, lambda: state)
         return result._replace(overflow=state.overflow | overflow), accepted
