@@ -12,16 +12,16 @@ import xarray as xr
 from numpyro.infer import MCMC
 
 from bayesclust_jax import plots, storage
+from bayesclust_jax.arguments import check_count, check_names
 from bayesclust_jax.families import FAMILIES, Family
-from bayesclust_jax.mcmc.convergence import diagnose
 from bayesclust_jax.mcmc.draws import Draws, Store
 from bayesclust_jax.mcmc.driver import JUDGED
 from bayesclust_jax.mcmc.kernel import DPAllocation
-from bayesclust_jax.mcmc.moves.base import check_count
 from bayesclust_jax.mcmc.state import Problem
-from bayesclust_jax.priors import check_names, describe
+from bayesclust_jax.priors import describe
 from bayesclust_jax.runtime import full_precision
 from bayesclust_jax.summaries import inference_data, report, stored, tables
+from bayesclust_jax.summaries.convergence import diagnose
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from bayesclust_jax.arguments import check_count, check_names
 from bayesclust_jax.families import Family
 from bayesclust_jax.fit import Fit
 from bayesclust_jax.mcmc import driver
 from bayesclust_jax.mcmc.initial import check_init
 from bayesclust_jax.mcmc.moves import Move
-from bayesclust_jax.mcmc.moves.base import check_count
 from bayesclust_jax.mcmc.state import Model, Problem
 from bayesclust_jax.partitions import DirichletProcess, Partition
-from bayesclust_jax.priors import check_names, describe
+from bayesclust_jax.priors import describe
 from bayesclust_jax.runtime import full_precision
 from bayesclust_jax.simulate import simulate
 

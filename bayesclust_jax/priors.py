@@ -10,6 +10,8 @@ import numpy as np
 from jax import Array
 from numpyro.distributions import Distribution
 
+from bayesclust_jax.arguments import as_number
+
 type Prior = Distribution | float | np.ndarray
 type Values = dict[str, Array]
 
@@ -25,14 +27,6 @@ class Sketch(NamedTuple):
 def as_leaves(prior: Any) -> Any:
     """Make every number a float64 array, so that `2` and `2.0` share compiled code."""
     return jax.tree.map(lambda leaf: np.asarray(leaf, np.float64), prior)
-
-
-def as_number(name: str, value: Any, expected: str) -> np.ndarray:
-    """`value` as a finite scalar, or an error that says what was `expected`."""
-    number = np.asarray(value)
-    if number.dtype.kind not in "fiu" or number.ndim or not np.isfinite(number):
-        raise ValueError(f"{name} must be {expected}, not {value!r}.")
-    return number.astype(np.float64)
 
 
 def check_distribution(name: str, prior: Distribution) -> Distribution:
@@ -70,13 +64,6 @@ def check_positive(name: str, prior: Any, *, allow_zero: bool = False) -> Prior:
             "Try dist.HalfNormal, dist.Gamma or dist.Uniform(0, upper)."
         )
     return prior
-
-
-def check_names(given: Mapping[str, Any], valid: Mapping[str, Any], kind: str) -> None:
-    """Answer a misspelt name with the valid ones."""
-    for name in given:
-        if name not in valid:
-            raise ValueError(f"There is no {kind} named {name!r}. Choose from: {', '.join(valid)}.")
 
 
 def bounds(prior: Distribution) -> tuple[Any, Any]:

@@ -10,8 +10,15 @@ import jax
 
 @contextmanager
 def full_precision() -> Iterator[None]:
-    """Use float64, and no TF32 in matrix products, in this thread only."""
-    with jax.enable_x64(True), jax.default_matmul_precision("highest"):
+    """Use float64, and no TF32 in matrix products, in this thread only.
+
+    It also pins the layout of random bits under which more slots leave earlier slots' draws alone.
+    """
+    with (
+        jax.enable_x64(True),
+        jax.default_matmul_precision("highest"),
+        jax.threefry_partitionable(True),
+    ):
         yield
 
 

@@ -10,8 +10,9 @@ from jax import Array
 from jax.scipy.special import entr
 
 from bayesclust_jax import priors
-from bayesclust_jax.families import Cluster, Family, Items
+from bayesclust_jax.families import Items
 from bayesclust_jax.mcmc import choices
+from bayesclust_jax.mcmc.initial import seeded_labels
 from bayesclust_jax.mcmc.moves import Move
 from bayesclust_jax.mcmc.state import Model, State
 from bayesclust_jax.mcmc.target import draw_parameters, log_posterior
@@ -26,29 +27,6 @@ class Chain(NamedTuple):
     acceptance: Array  # (move,) in the latest sweep
     sweeps: Array
     num_warmup: Array
-
-
-def _seeded(key: Array, family: Family, items: Items, num_clusters: Array) -> Array:
-    """Labels by nearest seed, each new seed likelier where the fit is poor, as in k-means++."""
-    statistics = items.statistics
-    num_items = len(statistics)
-    pool = Cluster(jnp.asarray(num_items, float), statistics.sum(0))
-
-    def affinity(item: Array, seed: Array) -> Array:
-        return family.affinity(item, Cluster(jnp.ones(()), seed), pool)
-
-    to_itself = jax.vmap(affinity)(statistics, statistics)
-
-    def add_seed(label: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        labels, best = carry
-        shortfall = jnp.log(jnp.clip(to_itself - best, 1e-6, 1e30))
-        uniform = jax.random.uniform(jax.random.fold_in(key, label))
-        seed = choices.choose(uniform, jnp.where(best == jnp.inf, -jnp.inf, shortfall))
-        fit = jax.vmap(affinity, (0, None))(statistics, statistics[seed]).at[seed].set(jnp.inf)
-        return jnp.where(fit > best, label, labels), jnp.maximum(fit, best)
-
-    start = jnp.zeros(num_items, int), jnp.full(num_items, -jnp.inf)
-    return jax.lax.fori_loop(0, num_clusters, add_seed, start)[0]
 
 
 @partial(jax.jit, static_argnames="capacity")
@@ -72,7 +50,9 @@ def start(
         values = initial(name, family.sketches).reshape(-1, *shape)
         return values[np.minimum(np.arange(capacity), len(values) - 1)]
 
-    labels = given["labels"] if "labels" in given else _seeded(key, family, items, num_clusters)
+    labels = (
+        given["labels"] if "labels" in given else seeded_labels(key, family, items, num_clusters)
+    )
     labels = labels.astype(jnp.int32)
     state = State(
         labels=labels,
@@ -102,6 +82,8 @@ def sweep(key: Array, chain: Chain, model: Model, items: Items, heat: Array) -> 
         state, info = move(move_key, state, model, items, heat)
         moves.append(move.adapt(info, gain))
         acceptance.append(info.acceptance)
+    # `read` needs one slot for the unoccupied components.
+    state = state._replace(overflow=state.overflow | (state.free_slot == state.capacity))
     return Chain(state, tuple(moves), jnp.stack(acceptance), chain.sweeps + 1, chain.num_warmup)
 
 
@@ -127,14 +109,15 @@ def read(key: Array, chain: Chain, model: Model, items: Items) -> tuple[Values, 
 
 
 def widened(chain: Chain, capacity: int) -> Chain:
-    """The same chain, or batch of chains, with more slots."""
+    """The same chain with more slots."""
     state = chain.state
-    axis = state.sizes.ndim - 1
 
-    def pad(leaf: Array, mode: Any = "constant") -> np.ndarray:
-        widths = [(0, (capacity - state.capacity) * (n == axis)) for n in range(leaf.ndim)]
+    def pad(leaf: Array, mode: Any = "constant") -> Any:
+        widths = [(0, capacity - state.capacity)] + [(0, 0)] * (leaf.ndim - 1)
         return np.pad(np.asarray(leaf), widths, mode)
 
     retained = {name: pad(values, "edge") for name, values in state.retained.items()}
-    wider = {"sizes": pad(state.sizes), "statistics": pad(state.statistics), "retained": retained}
-    return chain._replace(state=state._replace(**wider))
+    state = state._replace(
+        sizes=pad(state.sizes), statistics=pad(state.statistics), retained=retained
+    )
+    return chain._replace(state=state)

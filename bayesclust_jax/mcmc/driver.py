@@ -11,12 +11,12 @@ from tqdm.auto import tqdm
 from bayesclust_jax.mcmc import chain as chains
 from bayesclust_jax.mcmc import runner
 from bayesclust_jax.mcmc.chain import Chain
-from bayesclust_jax.mcmc.convergence import diagnose
 from bayesclust_jax.mcmc.draws import MAX_BYTES, Draws, Store
 from bayesclust_jax.mcmc.initial import capacity_for
 from bayesclust_jax.mcmc.moves import Move
 from bayesclust_jax.mcmc.schedule import schedule
 from bayesclust_jax.mcmc.state import Problem
+from bayesclust_jax.summaries.convergence import diagnose
 
 JUDGED = ("lp", "entropy", "num_clusters")
 NUM_WARMUP = 150

@@ -3,11 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
+from jax import Array
 
+from bayesclust_jax.arguments import check_names
+from bayesclust_jax.families import Cluster, Family, Items
+from bayesclust_jax.mcmc import choices
 from bayesclust_jax.mcmc.state import Model
-from bayesclust_jax.priors import check_names, describe, unknowns
+from bayesclust_jax.priors import describe, unknowns
 
 FIRST_CAPACITY = 32
 MAX_CAPACITY = 2048
@@ -26,6 +32,29 @@ def capacity_for(num_clusters: int, num_items: int) -> int:
             "concentration."
         )
     return capacity
+
+
+def seeded_labels(key: Array, family: Family, items: Items, num_clusters: Array) -> Array:
+    """Labels by nearest seed, each new seed likelier where the fit is poor, as in k-means++."""
+    statistics = items.statistics
+    num_items = len(statistics)
+    pool = Cluster(jnp.asarray(num_items, float), statistics.sum(0))
+
+    def affinity(item: Array, seed: Array) -> Array:
+        return family.affinity(item, Cluster(jnp.ones(()), seed), pool)
+
+    to_itself = jax.vmap(affinity)(statistics, statistics)
+
+    def add_seed(label: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        labels, best = carry
+        shortfall = jnp.log(jnp.clip(to_itself - best, 1e-6, 1e30))
+        uniform = jax.random.uniform(jax.random.fold_in(key, label))
+        seed = choices.choose(uniform, jnp.where(best == jnp.inf, -jnp.inf, shortfall))
+        fit = jax.vmap(affinity, (0, None))(statistics, statistics[seed]).at[seed].set(jnp.inf)
+        return jnp.where(fit > best, label, labels), jnp.maximum(fit, best)
+
+    start = jnp.zeros(num_items, int), jnp.full(num_items, -jnp.inf)
+    return jax.lax.fori_loop(0, num_clusters, add_seed, start)[0]
 
 
 def initial_priors(model: Model) -> dict[str, Any]:

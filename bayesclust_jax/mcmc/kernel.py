@@ -10,14 +10,14 @@ from jax import Array
 from numpyro.infer.mcmc import MCMCKernel
 from numpyro.util import is_prng_key
 
+from bayesclust_jax.arguments import check_count, check_names
 from bayesclust_jax.families import Family
 from bayesclust_jax.mcmc import chain as chains
-from bayesclust_jax.mcmc.initial import FIRST_CAPACITY, check_init, initial_priors
+from bayesclust_jax.mcmc.initial import check_init, initial_priors
 from bayesclust_jax.mcmc.moves import Move
-from bayesclust_jax.mcmc.moves.base import check_count
 from bayesclust_jax.mcmc.schedule import schedule
 from bayesclust_jax.mcmc.state import Problem
-from bayesclust_jax.priors import Values, check_names
+from bayesclust_jax.priors import Values
 from bayesclust_jax.runtime import full_precision
 
 
@@ -87,7 +87,7 @@ class DPAllocation(MCMCKernel):
         mixture: Preparable,
         *,
         moves: Sequence[Move] | None = None,
-        capacity: int = 2 * FIRST_CAPACITY,
+        capacity: int = 50,
         init: Any = None,
     ) -> None:
         self.mixture, self.moves, self.initial = mixture, moves, init
@@ -126,12 +126,12 @@ class DPAllocation(MCMCKernel):
         with jax.ensure_compile_time_eval():
             given = check_init(self.initial, problem.model, names)
         check_names(init_params or {}, initial_priors(problem.model), "initial value")
-        moves, capacity = schedule(*problem, self.moves), min(self.capacity, num_items + 1)
+        moves, capacity = schedule(*problem, self.moves), min(self.capacity, num_items) + 1
 
         def begin(rng_key: Array, own: Values) -> AllocationState:
             rng_key, side_key, start_key = jax.random.split(rng_key, 3)
             # A chain cannot see the others, so a coin starts it below or above the likely count.
-            count = jnp.where(jax.random.bernoulli(side_key), 1, max(1, capacity // 2))
+            count = jnp.where(jax.random.bernoulli(side_key), 1, capacity // 2)
             chain = chains.start(
                 start_key, *problem, moves, num_warmup, count, given | own, capacity
             )

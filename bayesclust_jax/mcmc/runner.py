@@ -64,7 +64,7 @@ def _stack(trees: list[Any]) -> Any:
 
 
 def _in_threads(keys: np.ndarray, group: list[Chain], *common: Any) -> list[tuple[Chain, Values]]:
-    """On a CPU a chain per core beats `vmap`, under which every loop runs as long as the longest."""
+    """On a CPU this beats `vmap`, under which every chain's loops run as long as the longest."""
 
     def work(key: np.ndarray, chain: Chain) -> tuple[Chain, Values]:
         with full_precision():
@@ -88,7 +88,7 @@ def run(
     num_sweeps: int,
     thinning: int,
     report: Callable[[int], Any],
-) -> Iterator[tuple[int, Values]]:
+) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
     """Advance the chains in `group` in place, yielding each kept sweep's number and its draws.
 
     Sweeps are numbered from the end of warm-up. A chunk that runs out of slots is replayed with

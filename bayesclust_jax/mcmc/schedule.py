@@ -30,7 +30,7 @@ def _default(model: Model, items: Items) -> list[m.Move]:
 
 
 def schedule(model: Model, items: Items, moves: Sequence[m.Move] | None) -> tuple[m.Move, ...]:
-    """The given moves or the best we know, then one for every unknown that they leave unexplored."""
+    """The given moves or the best we know, then one for each unknown that they leave out."""
     if moves is None:
         moves = _default(model, items)
     elif not isinstance(moves, Sequence) or not all(isinstance(move, m.Move) for move in moves):

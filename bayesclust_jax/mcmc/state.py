@@ -55,7 +55,7 @@ class State(NamedTuple):
 
     @property
     def free_slot(self) -> Array:
-        """The first free slot, so that draws do not depend on the capacity; past the end if none."""
+        """The first, so that draws do not depend on the capacity; past the end if none is free."""
         return jnp.where(self.sizes > 0, self.capacity, jnp.arange(self.capacity)).min()
 
     def recounted(self) -> "State":

@@ -51,9 +51,11 @@ class Target(NamedTuple):
             return new, possible(self.log_joint(cluster, new) - log_proposal)
 
         # One flat axis vectorises better than two short ones.
-        repeated = jax.tree.map(lambda leaf: jnp.repeat(leaf, count, axis=0), (clusters, current))
+        clusters, current = jax.tree.map(
+            lambda leaf: jnp.repeat(leaf, count, axis=0), (clusters, current)
+        )
         kept = (keep[:, None] & (jnp.arange(count) == 0)).ravel()
-        flat = jax.vmap(one)(jax.random.split(key, num_clusters * count), *repeated, kept)
+        flat = jax.vmap(one)(jax.random.split(key, num_clusters * count), clusters, current, kept)
         return jax.tree.map(lambda leaf: leaf.reshape(num_clusters, count, *leaf.shape[1:]), flat)
 
 

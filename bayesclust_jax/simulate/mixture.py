@@ -11,6 +11,7 @@ import xarray as xr
 from jax import Array
 
 from bayesclust_jax import priors
+from bayesclust_jax.arguments import check_names
 from bayesclust_jax.families import Family
 from bayesclust_jax.partitions import Partition
 from bayesclust_jax.priors import Values
@@ -42,7 +43,7 @@ def simulate(
         _draw_parameters, keys[1], family, count=len(rows), num_statistics=num_statistics
     )
     shapes = {name: (count, *leaf.shape[1:]) for name, leaf in jax.eval_shape(draw, {}).items()}
-    priors.check_names(chosen, shapes, "cluster parameter")
+    check_names(chosen, shapes, "cluster parameter")
     chosen = {name: _per_cluster(name, value, shapes[name])[rows] for name, value in chosen.items()}
     family.check_parameters(chosen)
     parameters = {name: np.asarray(value)[labels] for name, value in draw(chosen).items()}
@@ -50,7 +51,7 @@ def simulate(
     truth = {
         f"true_{name}": (("item", *family.dims(name)), value) for name, value in parameters.items()
     }
-    return data.assign_coords(true_cluster=("item", labels), **truth).assign_attrs(
+    return data.assign_coords({"true_cluster": ("item", labels)} | truth).assign_attrs(
         layout="simulated"
     )
 

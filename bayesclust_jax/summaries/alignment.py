@@ -39,8 +39,8 @@ def align(family: Family, items: Items, mixtures: Mixtures, labels: np.ndarray) 
 
     def batches(some: Mixtures) -> Iterator[np.ndarray]:
         comparisons.clear()
-        for probabilities, _ in scored(family, items, some):
-            probabilities = _resized(probabilities, width)
+        for batch in scored(family, items, some):
+            probabilities = _resized(batch.probabilities, width)
             comparisons.append(_compared(members, probabilities))
             yield probabilities
 

@@ -108,7 +108,9 @@ def _clustered(
     """The point partition, and the alignment to it, of (chain, draw, ...) draws."""
     draws = stored.pooled(allocations)
     most = min(PARTITION_DRAWS, draws_to_average(draws.shape[1]))
-    labels = point_partition(draws[evenly(len(draws), most)])
+    # Left free, the loss sets doubtful items apart in clusters that no draw has.
+    plausible = np.quantile(mixtures.occupied.sum(-1), 0.9, method="higher")
+    labels = point_partition(draws[evenly(len(draws), most)], int(plausible))
     alignment = align(family, items, stored.pooled(mixtures), labels)
     shape = *mixtures.weights.shape[:2], -1
     return labels, Alignment(*(part.reshape(shape).astype(np.int16) for part in alignment))

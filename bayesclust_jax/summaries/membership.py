@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
 from jax.nn import logsumexp
 
 from bayesclust_jax.families import Family, Items
@@ -27,21 +26,28 @@ class Mixtures(NamedTuple):
         return jax.tree.map(lambda leaf: leaf[index], self)
 
 
+class Scores(NamedTuple):
+    """Of a batch of draws."""
+
+    probabilities: Any  # (draw, item, slot), over the occupied slots
+    log_occupied: Any  # (draw, item): the density that the occupied slots contribute
+    log_unoccupied: Any  # (draw, item): the density under the unoccupied slot's parameters
+
+
 @jax.jit
-def _score(family: Family, items: Items, mixtures: Mixtures) -> tuple[Array, Array]:
-    def one(mixture: Mixtures) -> tuple[Array, Array]:
+def _score(family: Family, items: Items, mixtures: Mixtures) -> Scores:
+    def one(mixture: Mixtures) -> Scores:
         scores = family.score(items, mixture.parameters, mixture.shared, jnp.ones(()))
-        scores += jnp.log(mixture.weights)
         scores = jnp.where(jnp.isnan(scores), -jnp.inf, scores)
-        return jax.nn.softmax(scores, where=mixture.occupied), logsumexp(scores, axis=1)
+        joint = jnp.where(mixture.occupied, scores + jnp.log(mixture.weights), -jnp.inf)
+        unoccupied = jnp.where(mixture.occupied, -jnp.inf, scores).max(1)
+        return Scores(jax.nn.softmax(joint), logsumexp(joint, axis=1), unoccupied)
 
     return jax.vmap(one)(mixtures)
 
 
-def scored(
-    family: Family, items: Items, mixtures: Mixtures
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Batches of (draw, item, slot) probabilities and (draw, item) log likelihoods."""
+def scored(family: Family, items: Items, mixtures: Mixtures) -> Iterator[Scores]:
+    """The items scored under each draw, a batch at a time."""
     num_draws, capacity = mixtures.weights.shape
     length = int(np.clip(BATCH_CELLS // (len(items.statistics) * capacity), 1, 64))
     with full_precision():
@@ -50,14 +56,14 @@ def scored(
         # A short last batch is padded, or it would compile again.
         batch = mixtures.take(np.minimum(np.arange(first, first + length), num_draws - 1))
         with full_precision():
-            probabilities, log_likelihood = jax.device_get(_score(family, items, batch))
-        yield probabilities[: num_draws - first], log_likelihood[: num_draws - first]
+            scores = jax.device_get(_score(family, items, batch))
+        yield Scores(*(part[: num_draws - first] for part in scores))
 
 
 def aligned_probabilities(
     family: Family, items: Items, mixtures: Mixtures, cluster_of_slot: np.ndarray, num_clusters: int
 ) -> Iterator[np.ndarray]:
     """Each draw's (item, cluster) membership probabilities."""
-    draws = (draw for probabilities, _ in scored(family, items, mixtures) for draw in probabilities)
+    draws = (draw for batch in scored(family, items, mixtures) for draw in batch.probabilities)
     for probabilities, destination in zip(draws, cluster_of_slot, strict=True):
         yield probabilities @ (destination[:, None] == np.arange(num_clusters))

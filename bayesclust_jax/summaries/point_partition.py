@@ -17,11 +17,12 @@ from scipy.special import xlogy
 MIN_GAIN = 1e-8
 
 
-def point_partition(allocations: np.ndarray) -> np.ndarray:
+def point_partition(allocations: np.ndarray, max_clusters: int | None = None) -> np.ndarray:
     """The partition with the least mean variation of information to the draws.
 
     `allocations` is a (draw, item) array of integer labels, which may differ between draws. The
     result numbers the clusters from 0 by decreasing size, and equal sizes by their first item.
+    It has at most `max_clusters`.
 
     The search is greedy and deterministic. It moves items, merges clusters and splits them, from
     several starts, so it can end at a local optimum. Time is linear in draws and in items.
@@ -31,17 +32,18 @@ def point_partition(allocations: np.ndarray) -> np.ndarray:
         raise ValueError(
             f"allocations must be a non-empty (draw, item) array, not of shape {allocations.shape}"
         )
-    draws = _Draws(allocations)
+    draws = _Draws(allocations, max_clusters)
     visited: set[bytes] = set()
-    optima = [_descend(draws, start, visited) for start in _starts(allocations)]
+    optima = [_descend(draws, start, visited) for start in _starts(allocations, draws.max_clusters)]
     return min((labels for labels in optima if labels is not None), key=draws.loss)
 
 
 class _Draws:
     """The draws as sets of blocks, and the loss that they define."""
 
-    def __init__(self, allocations: np.ndarray) -> None:
+    def __init__(self, allocations: np.ndarray, max_clusters: int | None = None) -> None:
         self.num_draws, self.num_items = allocations.shape
+        self.max_clusters = max_clusters or self.num_items
         index_type = sparse.get_index_dtype(maxval=allocations.size)
         self.blocks = np.empty((self.num_items, self.num_draws), index_type)
         self.num_blocks = 0
@@ -77,7 +79,7 @@ class _Draws:
         return float(self.cost(self.table(labels)).sum())
 
 
-def _starts(allocations: np.ndarray) -> list[np.ndarray]:
+def _starts(allocations: np.ndarray, max_clusters: int) -> list[np.ndarray]:
     """The draws that look best on a sample of the draws and items, and a single cluster."""
     num_draws, num_items = allocations.shape
     rng = np.random.default_rng(0)
@@ -87,8 +89,9 @@ def _starts(allocations: np.ndarray) -> list[np.ndarray]:
     losses = [sample_draws.loss(_number_by_size(draw)) for draw in sample]
     # Small problems have the most local optima, and can afford the most starts.
     num_starts = np.clip(1_500_000 // allocations.size, 3, 20)
-    best = pool[np.argsort(losses, kind="stable")[:num_starts]]
-    return [*best, np.zeros(num_items, int)]
+    best = pool[np.argsort(losses, kind="stable")]
+    allowed = [draw for draw in best if len(np.unique(draw)) <= max_clusters]
+    return [*allowed[:num_starts], np.zeros(num_items, int)]
 
 
 def _descend(draws: _Draws, labels: np.ndarray, visited: set[bytes]) -> np.ndarray | None:
@@ -130,6 +133,8 @@ def _move_items(draws: _Draws, labels: np.ndarray, table: np.ndarray) -> np.ndar
         overlaps[:, source] -= 1
         sizes[source] -= 1
         item_costs = step[sizes] - weight * step[overlaps].sum(axis=0)
+        if np.count_nonzero(sizes) >= draws.max_clusters:
+            item_costs[sizes == 0] = np.inf
         target = item_costs.argmin()
         if item_costs[source] - item_costs[target] > MIN_GAIN:
             labels[item] = target
@@ -167,6 +172,8 @@ def _split_clusters(draws: _Draws, labels: np.ndarray, table: np.ndarray) -> np.
     """Cut each cluster in two along the direction in which its items differ most, if that pays."""
     labels = labels.copy()
     for cluster, overlaps in enumerate(table.T):
+        if labels.max() + 1 >= draws.max_clusters:
+            break
         members = np.flatnonzero(labels == cluster)
         scores = _principal_scores(draws.item_in_block[members])
         part = members[scores > 0]

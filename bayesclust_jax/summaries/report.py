@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from bayesclust_jax.summaries.convergence import MAX_RHAT, MIN_ESS
+
 MAX_ROWS = 30
 
 
@@ -88,12 +90,15 @@ def verdict(diagnostics: pd.DataFrame, ran_until_converged: bool) -> str:
     """What the diagnostics mean, and what to do if they fail."""
     failed = diagnostics[~diagnostics["passed"]]
     if failed.empty:
-        judged = diagnostics[diagnostics["r_hat"].notna()]
+        # The others passed by being constant, or nearly so, where these two statistics mislead.
+        usual = (diagnostics["r_hat"] <= MAX_RHAT) & (diagnostics["ess"] >= MIN_ESS)
+        judged, steady = diagnostics[usual], diagnostics.index[~usual]
         if judged.empty:
-            return "Converged: every draw is the same."
+            return "Converged: the draws hardly vary."
+        note = f" Constant or nearly so: {', '.join(steady)}." if len(steady) else ""
         return (
             f"Converged: R-hat is at most {judged['r_hat'].max():.3f} and the effective sample "
-            f"size at least {judged['ess'].min():.0f}."
+            f"size at least {judged['ess'].min():.0f}.{note}"
         )
     reasons = "; ".join(f"{name}: {reason}" for name, reason in failed["reason"].items())
     remedy = (

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.special import logsumexp
 
 from bayesclust_jax.families import Family, Items
 from bayesclust_jax.summaries.coclustering import coclustering
@@ -55,10 +56,20 @@ def mean_membership(family: Family, items: Items, unaligned: xr.Dataset, count: 
 def log_likelihood(family: Family, items: Items, unaligned: xr.Dataset) -> xr.Dataset:
     """Each item's log density under each stored draw, its label summed out."""
     allocations = unaligned["allocation"]
-    values, done = np.empty(allocations.shape), 0
-    for _, batch in scored(family, items, _mixtures(unaligned)):
-        pooled(values)[done : done + len(batch)] = batch
-        done += len(batch)
+    mixtures, values, done = _mixtures(unaligned), np.empty(allocations.shape), 0
+    rows, predictive = pooled(values), np.full(allocations.shape[-1], -np.inf)
+    for batch in scored(family, items, mixtures):
+        rows[done : done + len(batch.log_occupied)] = batch.log_occupied
+        done += len(batch.log_occupied)
+        predictive = np.logaddexp(predictive, logsumexp(batch.log_unoccupied, axis=0))
+    # Unoccupied components get the prior predictive. One draw of the prior would be right on
+    # average, but leave-one-out averages reciprocals.
+    unoccupied = (mixtures.weights * ~mixtures.occupied).sum(1)
+    shown = np.flatnonzero(unoccupied)
+    for draw in shown:
+        rows[draw] = np.logaddexp(
+            rows[draw], predictive + np.log(unoccupied[draw]) - np.log(len(shown))
+        )
     return xr.Dataset({"value": (allocations.dims, values)}, allocations.coords)
 
 

@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesclust_jax.priors import check_names
-
 
 def annotations(data: xr.DataArray) -> pd.DataFrame:
     """The columns that were kept with the data."""

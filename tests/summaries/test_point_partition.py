@@ -93,3 +93,10 @@ def test_recovers_a_truth_that_no_draw_holds_without_an_item_by_item_matrix():
 def test_rejects_other_shapes(shape):
     with pytest.raises(ValueError, match=r"\(draw, item\)"):
         point_partition(np.zeros(shape, int))
+
+
+def test_a_limit_keeps_a_doubtful_item_from_becoming_a_cluster():
+    groups = np.repeat([0, 1, 2], 10)
+    draws = np.array([[*groups, home] for home in [0, 0, 0, 0, 1, 1, 1, 2, 2, 2]])
+    assert point_partition(draws)[-1] == 3
+    np.testing.assert_array_equal(point_partition(draws, max_clusters=3), [*groups, 0])

@@ -65,7 +65,7 @@ def chinese_restaurant(partitions, concentrations):
 
 
 def draw_partitions(rng, partitions, log_likelihood, concentration_prior):
-    """Labels in shuffled slots, concentrations, which column of the likelihood, and p(partition)."""
+    """Labels in shuffled slots, concentrations, columns of the likelihood, and p(partition)."""
     grid = concentration_prior.ppf(midpoints(4000))
     log_prior = chinese_restaurant(partitions, grid)
     joint = special.logsumexp(log_prior, axis=1)[:, None] + log_likelihood

@@ -8,13 +8,19 @@ import xarray as xr
 from jax import Array
 from numpyro.distributions import Distribution
 
+from bayesclust_jax.arguments import check_count, check_names
 from bayesclust_jax.data import timecourse as read
+from bayesclust_jax.data.grid import checked_times, same_times
 from bayesclust_jax.families.base import Cluster, Family, Items
-from bayesclust_jax.families.timecourse import curve, observed, priors, proposals, statistics
-from bayesclust_jax.priors import Values, bounds, check_names, describe, unknowns
-
-# The smallest residual_sd under the default prior, as a share of the spread of the values.
-RESOLUTION = 1e-4
+from bayesclust_jax.families.timecourse import (
+    curve,
+    limits,
+    observed,
+    priors,
+    proposals,
+    statistics,
+)
+from bayesclust_jax.priors import Values, describe, unknowns
 
 
 class TimeCourse(Family):
@@ -69,59 +75,34 @@ class TimeCourse(Family):
     def check(self, data: Any, like: xr.DataArray | None = None) -> xr.DataArray:
         if like is None:
             return read(data)
-        standardize = like.attrs["standardize"]
-        return read(data, times=like["time"].to_numpy(), standardize=standardize)
+        times = like["time"].to_numpy()
+        if isinstance(data, xr.DataArray) and "time" in data.coords:
+            found = read(data)["time"].to_numpy()
+            if not same_times(found, times):
+                raise ValueError(
+                    f"The new items have the times {describe(found)}, but the fit has "
+                    f"{describe(times)}. Give the same times, with NaN where nothing was measured."
+                )
+        return read(data, times=times, standardize=like.attrs["standardize"])
 
     def resolve(self, data: xr.DataArray) -> Self:
         values, times = data.to_numpy(), data["time"].to_numpy()
         counts = np.isfinite(values).sum(2)
         replicates, mean = int(counts.max()), np.nanmean(values)
-        constant = np.nanmin(values) == np.nanmax(values)
-        scale = (abs(mean) or 1.0) if constant else np.nanstd(values)
-        if not 1e-60 < scale < 1e60:
-            raise ValueError(f"The values have a spread of {scale:g}. Rescale them nearer to 1.")
-        defaults = priors.scaled(self.process, times, replicates, mean, scale, RESOLUTION * scale)
+        scale, resolution = limits.scale_and_resolution(data)
+        defaults = priors.scaled(self.process, times, replicates, mean, scale, resolution)
         family = self._with(
             priors={n: defaults[n] if p is None else p for n, p in self.priors.items()},
             num_replicates=replicates,
             times=times,
             centre=mean + np.nansum(values - mean, axis=(0, 2)) / np.maximum(counts.sum(0), 1),
             scale=np.asarray(scale),
-            resolution=np.asarray(RESOLUTION * scale),
+            resolution=np.asarray(resolution),
         )
-        family._check_posterior_exists(data)
+        if np.shape(family.priors.get("prior_curve", 0)) not in ((), times.shape):
+            raise ValueError(f"prior_curve must have one number for each of {len(times)} times.")
+        limits.check_posterior_exists(data, family.priors["residual_sd"], replicates)
         return Family.resolve(family, data)
-
-    def _check_posterior_exists(self, data: xr.DataArray) -> None:
-        if np.shape(self.priors.get("prior_curve", 0)) not in ((), self.times.shape):
-            raise ValueError(
-                f"prior_curve must have one number for each of {len(self.times)} times."
-            )
-        prior = self.priors["residual_sd"]
-        if not isinstance(prior, Distribution) or bounds(prior)[0] > 0:
-            return
-        values = data.to_numpy()
-        if self.num_replicates > 1:
-            differ = np.fmax.reduce(values, axis=2) > np.fmin.reduce(values, axis=2)
-            repeats = np.maximum(np.isfinite(values).sum(2) - 1, 0).sum(1)
-            exact, problem = (
-                ~differ.any(1) & (repeats > 1),
-                "has identical replicates at every time",
-            )
-        else:
-            steps = np.diff(np.fmax.reduce(values, axis=2), axis=1)
-            _, group, copies = np.unique(steps, axis=0, return_inverse=True, return_counts=True)
-            exact, problem = (
-                (copies[group] - 1) * steps.shape[1] > 1,
-                "has the same shape as another",
-            )
-        if exact.any():
-            raise ValueError(
-                f"Item {data['item'].to_numpy()[exact][0]!r} {problem}, and the prior on "
-                f"residual_sd, {describe(prior)}, reaches 0, where the likelihood is infinite. "
-                "Leave residual_sd at its default, give it a positive lower bound such as "
-                "dist.Uniform(0.001, 1.0), or remove such items."
-            )
 
     def reduce(self, data: xr.DataArray) -> Items:
         return observed.reduce(data.to_numpy() - self.centre[:, None], self.num_replicates)
@@ -209,7 +190,8 @@ class TimeCourse(Family):
         check_names(design, dict.fromkeys(["times", "num_replicates"]), "design argument")
         if "times" not in design:
             raise ValueError("Give the times at which to simulate, as in times=[0, 5, 10].")
-        shape = num_items, len(design["times"]), design.get("num_replicates", 1)
+        replicates = check_count("num_replicates", design.get("num_replicates", 1))
+        shape = num_items, len(checked_times(design["times"])), replicates
         values = np.random.default_rng(0).normal(size=shape)
         return read((values - values.mean()) / values.std(), times=design["times"])
 

@@ -5,13 +5,8 @@ from typing import Any
 import numpy as np
 import numpyro.distributions as dist
 
-from bayesclust_jax.priors import (
-    as_leaves,
-    as_number,
-    check_distribution,
-    check_positive,
-    describe,
-)
+from bayesclust_jax.arguments import as_number
+from bayesclust_jax.priors import as_leaves, check_distribution, check_positive, describe
 
 NOISE = ("within_sd", "sampling_sd", "residual_sd")
 NAMES = {

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, NamedTuple, Self
 
-import numpy as np
 from jax import Array
 
 from bayesclust_jax.families import Items
@@ -37,10 +36,3 @@ class Move(Node, ABC):
     def __call__(
         self, key: Array, state: State, model: Model, items: Items, heat: Array
     ) -> tuple[State, Info]: ...
-
-
-def check_count(name: str, value: Any, least: int = 1) -> int:
-    """A whole number, or a clear error."""
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    return int(value)

@@ -6,9 +6,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from bayesclust_jax.arguments import check_count
 from bayesclust_jax.families import Cluster, Items
 from bayesclust_jax.mcmc import choices
-from bayesclust_jax.mcmc.moves.base import Info, Move, check_count
+from bayesclust_jax.mcmc.moves.base import Info, Move
 from bayesclust_jax.mcmc.state import Model, State
 from bayesclust_jax.mcmc.target import Target, possible
 from bayesclust_jax.priors import Values
@@ -112,7 +113,7 @@ class CollapsedGibbs(Move):
         after = jax.vmap(target.log_marginal)(toggled, state.retained)
         others = state.sizes - (slots == home)
         join = jnp.log(model.partition.pull(others)) + self._log_subset_gain(others, unvisited)
-        weights = jnp.where(others > 0, possible(join + sign * (after - marginals)), -jnp.inf)
+        weights = jnp.where(others > 0, join + sign * (after - marginals), -jnp.inf)
 
         alone = Cluster(jnp.ones(()), own, is_item)
         count = (others > 0).sum()
@@ -124,17 +125,18 @@ class CollapsedGibbs(Move):
             _, log_proposal = model.family.propose(
                 jax.random.key(0), alone, state.shared, target.heat, current, jnp.ones((), bool)
             )
-            return possible(marginals[home] + target.log_prior(current) - log_proposal)
+            return marginals[home] + target.log_prior(current) - log_proposal
 
         # A lone item's present parameters take the place of its first try.
         was_alone = others[home] == 0
         first = lax.cond(was_alone, own_weight, lambda: birth_weights[0])
-        weights = jnp.concatenate([opening + birth_weights.at[0].set(first), weights])
+        weights = possible(jnp.concatenate([opening + birth_weights.at[0].set(first), weights]))
         choice = choices.choose(uniform, weights)
         born = choice < self.tries
         new = jnp.where(born, jnp.where(was_alone, home, state.free_slot), choice - self.tries)
-        overflow = new == state.capacity
         stays = jnp.where(born, was_alone & (choice == 0), new == home)
+        stays |= ~jnp.isfinite(weights.max())  # only a start outside the support gets here
+        overflow = ~stays & (new == state.capacity)
 
         def relocate() -> tuple[Values, Array]:
             retained = choices.take(births, choice)

@@ -4,9 +4,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from bayesclust_jax.arguments import check_count
 from bayesclust_jax.families import Items
 from bayesclust_jax.mcmc import choices
-from bayesclust_jax.mcmc.moves.base import Info, Move, check_count
+from bayesclust_jax.mcmc.moves.base import Info, Move
 from bayesclust_jax.mcmc.state import Model, State
 from bayesclust_jax.mcmc.target import draw_parameters, possible, with_new_latents
 
@@ -53,7 +54,8 @@ class ParallelGibbs(Move):
         first = jnp.full(state.capacity, num_items, rank.dtype).at[state.labels].min(rank)
         scores = jnp.where(rank[:, None] >= first, possible(scores), -jnp.inf)
         drawn = choices.choose(uniforms[:-2], scores)
-        labels = jnp.where(rank == first[state.labels], state.labels, drawn)
+        stays = (rank == first[state.labels]) | ~jnp.isfinite(scores.max(1))
+        labels = jnp.where(stays, state.labels, drawn)
 
         moved = (labels != state.labels).mean(dtype=float)
         state = state._replace(labels=labels)

@@ -6,9 +6,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from bayesclust_jax.arguments import check_count
 from bayesclust_jax.families import Items
 from bayesclust_jax.mcmc import choices
-from bayesclust_jax.mcmc.moves.base import Info, Move, check_count
+from bayesclust_jax.mcmc.moves.base import Info, Move
 from bayesclust_jax.mcmc.state import Model, State
 from bayesclust_jax.mcmc.target import draw_parameters, with_new_latents
 from bayesclust_jax.priors import Values

@@ -6,15 +6,16 @@ import numpy as np
 from jax import Array, lax
 from jax.nn import logsumexp
 
+from bayesclust_jax.arguments import check_count
 from bayesclust_jax.families import Cluster, Family, Items
 from bayesclust_jax.mcmc import choices
 from bayesclust_jax.mcmc.moves.allocation import Pool, divide
-from bayesclust_jax.mcmc.moves.base import Info, Move, check_count
+from bayesclust_jax.mcmc.moves.base import Info, Move
 from bayesclust_jax.mcmc.state import Model, State
 from bayesclust_jax.mcmc.target import Target, pick_try
 
 
-def _log_closeness(family: Family, sizes: Array, statistics: Array, first: Array) -> Array:
+def _log_closeness(family: Family, sizes: Array, statistics: Array, first: Array | int) -> Array:
     """Log weight of each cluster as the partner of `first` in a merge."""
     own = Cluster(sizes[first], statistics[first])
     fit = jax.vmap(family.affinity, (None, 0, None))(

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
-from bayesclust_jax.mcmc.convergence import diagnose
+from bayesclust_jax.summaries.convergence import diagnose
 
 pytestmark = pytest.mark.filterwarnings("error")
 
