@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from numpyro.distributions import Distribution
+from numpyro.distributions import Distribution, ImproperUniform
 
 from bayesclust_jax.arguments import as_number
 
@@ -31,6 +31,8 @@ def as_leaves(prior: Any) -> Any:
 
 def check_distribution(name: str, prior: Distribution) -> Distribution:
     """Refuse a distribution that is not one continuous scalar with valid arguments."""
+    if isinstance(prior, ImproperUniform):
+        raise ValueError(f"The prior on {name} must be proper, or no cluster could ever be opened.")
     if prior.shape() or prior.is_discrete:
         raise ValueError(
             f"The prior on {name} must be continuous and on a single number; "
@@ -102,7 +104,9 @@ def sketch(name: str, prior: Distribution) -> Sketch:
     try:
         draws = np.asarray(_sketch_draws(prior))
     except NotImplementedError:
-        raise ValueError(f"The prior on {name} must be proper; {describe(prior)} is not.") from None
+        raise ValueError(
+            f"The prior on {name} must have a sample method; {describe(prior)} has none."
+        ) from None
     ranked = draws[np.argsort(draws.reshape(len(draws), -1)[:, 0])]
     if not np.isfinite(ranked[250]).all():
         raise ValueError(f"The prior on {name}, {describe(prior)}, has no finite median.")

@@ -4,7 +4,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 from scipy.stats import multivariate_normal
 
 import bayesclust_jax as bc
@@ -54,10 +54,15 @@ def short(fit):
     return fit_for(LABELS, fit.data, num_draws=6)
 
 
-def test_log_likelihood_sums_out_the_label(fit):
-    for at in (0, 0), (0, 70), (1, 299):
-        expected = logsumexp(log_joint(fit, fit.data.values, *at), axis=1)
-        np.testing.assert_allclose(fit.idata["log_likelihood"]["value"][at], expected, atol=1e-9)
+def test_log_likelihood_sums_out_the_label(short):
+    slots = short.idata["unaligned"]
+    free = (slots["size"].values == 0)[:, :, None]
+    joint = [log_joint(short, short.data.values, *at) for at in np.ndindex(free.shape[:2])]
+    joint = np.exp(joint).reshape(*free.shape[:2], len(LABELS), -1)
+    unoccupied = (slots["weight"].values[:, :, None] * free).sum(-1)
+    predictive = ((joint * free).sum(-1) / unoccupied).mean((0, 1))
+    expected = np.log((joint * ~free).sum(-1) + unoccupied * predictive)
+    np.testing.assert_allclose(short.idata["log_likelihood"]["value"], expected, atol=1e-9)
 
 
 def test_a_large_fit_adds_its_log_likelihood_on_request(fit, short, monkeypatch):

@@ -21,7 +21,7 @@ from bayesclust_jax.summaries.convergence import diagnose
 JUDGED = ("lp", "entropy", "num_clusters")
 NUM_WARMUP = 150
 FIRST_CHECK = 250  # draws per chain
-MAX_DRAWS = 2000  # per chain; a run that needs more is thinned further instead
+MAX_DRAWS = 1000  # per chain; a run that needs more is thinned further instead
 GROWTH = 1.25  # of a run between checks
 MAX_RESTARTS = 3
 
@@ -116,9 +116,9 @@ def _until_converged(
 ) -> None:
     done, goal = 0, FIRST_CHECK * store.thinning
     while done < budget:
+        goal = min(goal, budget)
         while goal > MAX_DRAWS * store.thinning:
             store.keep(0, 2 * store.thinning)
-        goal = min(goal, budget)
         extend(goal - done)
         done, goal = goal, int(goal * GROWTH)
         # If warm-up was too short, part of the run so far has to serve as more of it.

@@ -17,6 +17,9 @@ from bayesclust_jax.mcmc.state import Problem
 from bayesclust_jax.priors import Values
 from bayesclust_jax.runtime import full_precision
 
+# LLVM's higher levels double the time to compile and gain nothing.
+CPU_OPTIONS: dict[str, Any] = {"xla_backend_optimization_level": 1}
+
 
 def chunk_length(num_items: int) -> int:
     """Sweeps between returns to Python: enough to hide their cost, few enough to show progress."""
@@ -54,8 +57,7 @@ def _advance(
     return lax.fori_loop(0, num_sweeps, step, (chain, buffer, jnp.zeros((), int)))[:2]
 
 
-# On a CPU, LLVM's higher levels double the time to compile and gain nothing.
-_advance_one = jax.jit(_advance, compiler_options={"xla_backend_optimization_level": 1})
+_advance_one = jax.jit(_advance, compiler_options=CPU_OPTIONS)
 _advance_batch = jax.jit(jax.vmap(_advance, (0, 0, None, None, None)))
 
 

@@ -35,10 +35,10 @@ def simulate(
         labels = _seat(rng, partition, np.asarray(_log_openings(keys[0], partition, num_items)))
     else:
         labels = np.repeat(np.arange(len(sizes)), sizes)
-    count, num_statistics = labels.max() + 1, family.reduce(template[:1]).statistics.shape[1]
+    count, num_statistics = int(labels.max()) + 1, family.reduce(template[:1]).statistics.shape[1]
 
     # Rounding the count up lets simulations of similar size share compiled code.
-    rows = np.minimum(np.arange(1 << int(max(count, 8) - 1).bit_length()), count - 1)
+    rows = np.minimum(np.arange(1 << (max(count, 8) - 1).bit_length()), count - 1)
     draw = partial(
         _draw_parameters, keys[1], family, count=len(rows), num_statistics=num_statistics
     )

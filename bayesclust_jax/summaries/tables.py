@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesclust_jax.arguments import check_names
+
 
 def annotations(data: xr.DataArray) -> pd.DataFrame:
     """The columns that were kept with the data."""

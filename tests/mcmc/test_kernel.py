@@ -76,7 +76,9 @@ def test_thinning_and_resuming_continue_the_same_chain():
 def test_time_courses_run_with_a_progress_bar(monkeypatch, capsys):
     for name in "CI", "PYTEST_XDIST_WORKER":  # either turns NumPyro's bar off
         monkeypatch.delenv(name, raising=False)
-    values = np.random.default_rng(0).normal(np.repeat([-3, 3], 4)[:, None], 0.3, (8, 6))
+    values = np.random.default_rng(0).normal(
+        np.outer(np.repeat([-3, 3], 4), [0, 0, 1, 1, -1, -1]), 0.3, (8, 6)
+    )
     values[0, 0] = np.nan
     data = bc.data.timecourse(values, times=[0, 1, 2])
     mcmc = run(

@@ -9,6 +9,7 @@ from scipy import stats
 from bayesclust_jax.mcmc import choices
 from bayesclust_jax.mcmc import moves as m
 from bayesclust_jax.mcmc.moves.prior_births import BarelyObserved
+from bayesclust_jax.mcmc.runner import CPU_OPTIONS
 from bayesclust_jax.partitions import DirichletProcess
 from bayesclust_jax.runtime import full_precision
 from tests.support import exact
@@ -99,7 +100,7 @@ def partition_p_value(labels, posterior):
 def test_move_preserves_the_posterior_until_corrupted(case, monkeypatch):
     move, make_posterior, decision, changed = MOVES[case]
 
-    @jax.jit
+    @jax.jit(compiler_options=CPU_OPTIONS)
     def apply(states, model, items, amount):
         corrupt(monkeypatch, decision, amount)
         prepared = move.prepare(model)
