@@ -88,7 +88,7 @@ class Fit:
         draws = store.collected(
             [move.name for move in mcmc.last_state.chain.moves], mcmc.num_warmup
         )
-        return cls._from_draws(draws, kernel.mixture.prepare(data), data, until_converged=False)
+        return cls._from_draws(draws, kernel.problem, data, until_converged=False)
 
     @cached_property
     def _run(self) -> dict[str, Any]:

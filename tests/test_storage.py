@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -96,3 +98,11 @@ def test_other_files_are_refused(fit, tmp_path, monkeypatch):
         fit.save(tmp_path / "newer.nc")
     with pytest.raises(ValueError, match="Upgrade"):
         bc.load(tmp_path / "newer.nc")
+
+
+def test_a_file_of_format_1_still_opens():
+    fit = bc.load(Path(__file__).parent / "saved" / "timecourse-format-1.nc")
+    assert fit.labels.tolist() == [0] * 6 + [1] * 4
+    np.testing.assert_allclose(fit.clusters["residual_sd_mean"], [0.213221, 0.200546], atol=1e-6)
+    np.testing.assert_allclose(fit.predict_proba(fit.data), fit.membership, atol=1e-9)
+    assert "Gamma(concentration=1, rate=1)" in repr(fit)

@@ -87,12 +87,14 @@ class DPAllocation(MCMCKernel):
         mixture: Preparable,
         *,
         moves: Sequence[Move] | None = None,
-        capacity: int = 50,
+        capacity: int = 47,  # with the spare slot, a whole number of vector registers
         init: Any = None,
     ) -> None:
         self.mixture, self.moves, self.initial = mixture, moves, init
         self.capacity = check_count("capacity", capacity)
-        self.data: Any = None  # of the latest run, for `Fit.from_mcmc`
+        # Of the latest run, for `Fit.from_mcmc`.
+        self.data: Any = None
+        self.problem: Any = None
 
     def _problem(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Problem:
         if len(args) + len(kwargs) != 1:
@@ -118,7 +120,7 @@ class DPAllocation(MCMCKernel):
                 "Acceptance ratios need float64. Call numpyro.enable_x64() first, or use "
                 "Mixture.sample, which needs no setting."
             )
-        problem = self._problem(model_args, model_kwargs or {})
+        self.problem = problem = self._problem(model_args, model_kwargs or {})
         (data,) = (*model_args, *(model_kwargs or {}).values())
         self.data = None if data is problem else self.mixture.family.check(data)
         num_items = len(problem.items.statistics)

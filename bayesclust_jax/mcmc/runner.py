@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array, lax
 
 from bayesclust_jax.mcmc import chain as chains
+from bayesclust_jax.mcmc import choices
 from bayesclust_jax.mcmc.chain import Chain
 from bayesclust_jax.mcmc.initial import capacity_for
 from bayesclust_jax.mcmc.state import Problem
@@ -45,11 +46,7 @@ def _advance(
         since_warmup = chain.sweeps - chain.num_warmup
         kept = (since_warmup > 0) & (since_warmup % thinning == 0)
         draw = lax.cond(kept, read, lambda *_: blank, read_key, chain)
-        return (
-            chain,
-            jax.tree.map(lambda all_, one: all_.at[count].set(one), buffer, draw),
-            count + kept,
-        )
+        return chain, choices.put(buffer, count, draw), count + kept
 
     blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(read, key, chain))
     length = chunk_length(len(chain.state.labels))
@@ -80,7 +77,7 @@ def _in_threads(keys: np.ndarray, group: list[Chain], *common: Any) -> list[tupl
 
 def _vectorized(keys: np.ndarray, group: list[Chain], *common: Any) -> list[tuple[Chain, Values]]:
     results = jax.device_get(_advance_batch(keys, _stack(group), *common))
-    return [jax.tree.map(lambda leaf, n=n: leaf[n], results) for n in range(len(group))]
+    return [choices.take(results, index) for index in range(len(group))]
 
 
 def run(
@@ -110,9 +107,6 @@ def run(
         group[:] = [chain for chain, _ in results]
         kept = [n for n in range(done + 1, done + length + 1) if n > 0 and n % thinning == 0]
         for row, number in enumerate(kept):
-            yield (
-                number,
-                {name: np.stack([b[name][row] for _, b in results]) for name in results[0][1]},
-            )
+            yield number, _stack([choices.take(buffer, row) for _, buffer in results])
         num_sweeps -= length
         report(length * len(group))

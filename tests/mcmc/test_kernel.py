@@ -105,6 +105,14 @@ def test_new_priors_compile_nothing_under_an_outer_jit():
     assert float(low) < 5 < 45 < float(high)
 
 
+def test_a_fit_reports_the_priors_that_were_prepared():
+    problem = MODEL.replace(concentration=3).prepare(exact.TOY_VALUES)
+    mcmc = run(data=problem, jit_model_args=True)
+    assert bc.Fit.from_mcmc(mcmc, exact.TOY_VALUES).priors["concentration"] == "3"
+    with pytest.raises(ValueError, match=r"from_mcmc\(mcmc, data\)"):
+        bc.Fit.from_mcmc(mcmc)
+
+
 def test_initial_values_are_used():
     kernel = bc.DPAllocation(MODEL, init={"labels": list("bbaacc"), "location": [1, 2, 3]})
     state = kernel.init(jax.random.key(0), 0, {"scale": 0.25}, (exact.TOY_VALUES,), {})

@@ -91,14 +91,17 @@ class SplitMerge(Move):
         num_items, capacity = len(state.labels), state.capacity
         key, parameter_key = jax.random.split(key)
         uniforms = jax.random.uniform(key, (11 + num_items,))
-        split = uniforms[0] < 0.5
-        first = choices.choose(uniforms[1], _log_chance(state.sizes))
+        (coin, for_first, for_second, for_test), for_pool, for_tries, for_members = jnp.split(
+            uniforms, [4, 8, 11]
+        )
+        split = coin < 0.5
+        first = choices.choose(for_first, _log_chance(state.sizes))
         closeness = _log_closeness(family, state.sizes, state.statistics, first)
-        second = jnp.where(split, first, choices.choose(uniforms[2], closeness))
+        second = jnp.where(split, first, choices.choose(for_second, closeness))
         feasible = jnp.where(split, state.sizes[first] > 1, state.num_clusters > 1)
-        pool = _pool(uniforms[3:7], state, jnp.stack([first, second]))
+        pool = _pool(for_pool, state, jnp.stack([first, second]))
         pool = pool._replace(num_others=pool.num_others * feasible)
-        halves = divide(uniforms[11:], state, model, pool, ~split, target.heat, self.block)
+        halves = divide(for_members, state, model, pool, ~split, target.heat, self.block)
 
         # The two halves, then the whole.
         whole = (state.labels == first) | (state.labels == second)
@@ -121,19 +124,17 @@ class SplitMerge(Move):
         log_partner = jax.nn.log_softmax(_log_closeness(family, sizes, statistics, capacity))[-1]
         fewer, size = state.num_clusters - ~split, pool.cluster.size
         log_choose_merge = _log_chance(sizes)[-2] + log_partner - jnp.log(halves.sizes.prod())
-        log_choose_split = _log_chance(jnp.append(sizes[:-2], size))[-1] - jnp.log(
-            size * (size - 1)
-        )
-        log_choose_split += halves.log_probability
+        log_choose_split = _log_chance(jnp.append(sizes[:-2], size))[-1]
+        log_choose_split += halves.log_probability - jnp.log(size * (size - 1))
         log_ratio = evidence[0] + evidence[1] - evidence[2] + log_choose_merge - log_choose_split
         log_ratio += partition.log_open(fewer, num_items, state.hyper)
-        accepted = feasible & choices.accept(uniforms[7], jnp.where(split, log_ratio, -log_ratio))
+        accepted = feasible & choices.accept(for_test, jnp.where(split, log_ratio, -log_ratio))
 
         other = jnp.where(split, state.free_slot, second)
         overflow = accepted & (other == capacity)
 
         def changed() -> State:
-            picked, _ = pick_try(uniforms[8:11], *proposals)
+            picked, _ = pick_try(for_tries, *proposals)
             slots, rows = jnp.stack([first, other]), jnp.where(split, jnp.arange(2), 2)
             filled = jnp.stack([True, split])
             labels = jnp.where(seconds, jnp.where(split, other, first), state.labels)
