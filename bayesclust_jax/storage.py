@@ -1,16 +1,47 @@
 """Saved results: versioned netCDF that plain xarray opens, and that runs no code on loading."""
 
+import errno
 import os
-import tempfile
-from collections.abc import Sequence
+import secrets
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
+from typing import BinaryIO
 
 import xarray as xr
 
 FORMAT_VERSION = 1
 
 type PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def atomic(path: PathLike) -> Iterator[BinaryIO]:
+    """A new file that takes the place of `path` only once all of it is on the disk.
+
+    A killed process leaves `path` as it was, and at most a hidden `.*.partial` beside it.
+    """
+    target = Path(path).resolve()  # a link keeps pointing at the result
+    partial = target.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        with partial.open("x+b") as file:
+            if target.exists():
+                shutil.copymode(target, partial)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
+            reason = f"No room to write it ({error.strerror}); any earlier version is whole"
+            raise OSError(error.errno, reason, os.fspath(path)) from error
+        if error.filename == str(partial):
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+        raise
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def write(tree: xr.DataTree, path: PathLike, overwrite: bool, packed: Sequence[str] = ()) -> None:
@@ -31,9 +62,10 @@ def write(tree: xr.DataTree, path: PathLike, overwrite: bool, packed: Sequence[s
         f"/{group}": {name: {"zlib": True, "complevel": 1} for name in tree[group].data_vars}
         for group in packed
     }
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".saving-") as folder:
-        tree.to_netcdf(Path(folder, "file"), engine="h5netcdf", encoding=encoding)
-        Path(folder, "file").replace(path)
+    # In memory first, because HDF5 can crash the process when one of its own writes fails.
+    content = tree.to_netcdf(engine="h5netcdf", encoding=encoding)
+    with atomic(path) as file:
+        file.write(content)
 
 
 def read(path: PathLike) -> xr.DataTree:
