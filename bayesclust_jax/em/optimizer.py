@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
+from jax.sharding import Mesh
 
 from bayesclust_jax.em import effort, search, steps
 from bayesclust_jax.em.rows import Rows
@@ -31,6 +32,7 @@ class Settings(NamedTuple):
     max_steps: int
     tolerance: float  # per item
     seed: int
+    mesh: Mesh | None = None
 
 
 class Solution(NamedTuple):

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from bayesclust_jax.arguments import as_number, check_count, check_names
+from bayesclust_jax.devices import Devices, mesh_of
 from bayesclust_jax.em import covariates as columns
 from bayesclust_jax.em.optimizer import Optimizer, Settings, Solution
 from bayesclust_jax.em.steps import EMPTY
@@ -45,7 +46,13 @@ def fixed_count(partition: Partition) -> int:
 
 
 def settings(
-    partition: Partition, method: str, num_starts: Any, max_steps: Any, tolerance: Any, seed: Any
+    partition: Partition,
+    method: str,
+    num_starts: Any,
+    max_steps: Any,
+    tolerance: Any,
+    seed: Any,
+    devices: Devices = None,
 ) -> Settings:
     """The arguments, validated."""
     check_finite(partition)
@@ -65,6 +72,7 @@ def settings(
         check_count("max_steps", max_steps),
         float(tolerance),
         check_count("seed", seed, least=0),
+        mesh_of(devices),
     )
 
 
