@@ -4,6 +4,7 @@ from .binary_table import binary
 from .categorical_table import categorical, levels_of
 from .count_table import counts
 from .expression_table import expression
+from .file import File
 from .joined import join
 from .like import read_like
 from .measurements import curves, vectors
@@ -13,6 +14,7 @@ from .sequence_table import sequences
 from .time_course import timecourse
 
 __all__ = [
+    "File",
     "binary",
     "categorical",
     "counts",

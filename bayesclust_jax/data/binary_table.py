@@ -35,6 +35,9 @@ def binary(
     missing: Any = (),
     positive: Any = None,
     negative: Any = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
     sep: str | None = None,
 ) -> xr.DataArray:
     """Read yes/no data into a float32 `(item, feature)` array of 0, 1 and NaN for missing.
@@ -65,6 +68,7 @@ def binary(
     >>> binary([[1, 2, -9]], positive=2, missing=-9).values
     array([[ 0.,  1., nan]], dtype=float32)
     """
+    sep = separator or sep
     source = as_source(source, id)
     if is_own_output(source, "positive", exclude, missing):
         stated = {"positive": words_in(positive), "negative": words_in(negative)}

@@ -26,6 +26,9 @@ def categorical(
     exclude: Any = (),
     missing: Any = (),
     levels: Sequence[Any] | Mapping[Any, Sequence[Any]] | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
     sep: str | None = None,
 ) -> xr.DataArray:
     """Read categorical data into a float32 `(item, feature)` array of codes, NaN where missing.
@@ -48,6 +51,7 @@ def categorical(
     >>> data.values[:, 0]
     array([1., 0., 1.], dtype=float32)
     """
+    sep = separator or sep
     source = as_source(source, id)
     if levels is None and is_own_output(source, "levels", exclude, missing) and _are_codes(source):
         return source

@@ -22,6 +22,9 @@ def counts(
     exclude: Any = (),
     missing: Any = (),
     size_factors: Any = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
     sep: str | None = None,
 ) -> xr.Dataset:
     """Read whole numbers into `count (item, feature)`, NaN where missing, and `size_factor (item)`.
@@ -39,6 +42,7 @@ def counts(
     >>> counts([[1, 3], [3, 9]], size_factors="total")["size_factor"].values
     array([0.5, 1.5])
     """
+    sep = separator or sep
     if isinstance(source, xr.Dataset):
         return _already_read(source)
     return _read(source, id, exclude, words_in(missing), size_factors, sep)

@@ -39,6 +39,9 @@ def expression(
     exclude: Any = (),
     missing: Any = (),
     decimal: str | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
     sep: str | None = None,
 ) -> Expression:
     """Read a table with a row per sample or, with `genes_in_rows`, a row per gene.
@@ -47,6 +50,7 @@ def expression(
     rows of it if genes are in rows, or columns of the sheet `samples`. Given `genes`, the table
     holds new samples: only those genes are read, and the labels may be absent.
     """
+    sep = separator or sep
     table, numbers = read_table(source, sep), NumberFormat(as_list(missing), decimal)
     wanted = None if genes is None else list(map(str, genes))
     excluded, aside = as_list(exclude), list[str]()

@@ -17,6 +17,9 @@ def read_like(
     id: str | int | None = None,
     exclude: Any = (),
     missing: Any = (),
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
     sep: str | None = None,
 ) -> xr.DataArray:
     """Read `source` with the features, coding and missing codes of `like`, an earlier result.
@@ -31,6 +34,7 @@ def read_like(
     >>> read_like([[2, 2]], binary([[1, 2]], positive=2)).values
     array([[1., 1.]], dtype=float32)
     """
+    sep = separator or sep
     source = as_source(source, id)
     names = [str(name) for name in like["feature"].values]
     is_read = isinstance(source, xr.DataArray) and "positive" in source.attrs

@@ -22,6 +22,9 @@ def vectors(
     exclude: Any = (),
     missing: Any = (),
     decimal: str | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
     sep: str | None = None,
 ) -> xr.Dataset:
     """Read a table with a vector of measurements in each row, for `Gaussian`.
@@ -48,6 +51,7 @@ def vectors(
     >>> vectors(table, id="who")["num_rows"].values
     array([2, 1])
     """
+    sep = separator or sep
     arguments = {"id": id, "missing": as_list(missing), "decimal": decimal, "sep": sep}
     if isinstance(source, xr.Dataset):
         return already_read(source, "vectors", columns=columns, exclude=exclude, **arguments)
@@ -129,6 +133,9 @@ def curves(
     exclude: Any = (),
     missing: Any = (),
     decimal: str | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
     sep: str | None = None,
 ) -> xr.Dataset:
     """Read measurements taken at each individual's own times, for `Curves`.
@@ -153,6 +160,7 @@ def curves(
     >>> curves(table, id="who", time="age", value="kg")["time"].values
     array([3., 4., 2.])
     """
+    sep = separator or sep
     arguments = {"id": id, "time": time, "value": value, "missing": as_list(missing)}
     arguments |= {"decimal": decimal, "sep": sep}
     if isinstance(source, xr.Dataset):

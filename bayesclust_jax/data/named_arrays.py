@@ -17,7 +17,14 @@ from .table import listing
 MAX_PADDED_CELLS = 200_000_000
 
 
-def variables(source: Any, *, id: str | None = None) -> xr.Dataset:
+def variables(
+    source: Any,
+    *,
+    id: str | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+) -> xr.Dataset:
     """Gather the data of a `NumPyroFamily`, whose function's arguments name the variables.
 
     Parameters

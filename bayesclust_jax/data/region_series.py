@@ -14,7 +14,20 @@ from .cells import NumberFormat
 from .series_tables import read_run
 from .table import as_list, first_repeat, listing
 
-OPTIONS = dict.fromkeys(["id", "exclude", "missing", "decimal", "sep", "header", "atlas"])
+OPTIONS = dict.fromkeys(
+    [
+        "id",
+        "exclude",
+        "missing",
+        "decimal",
+        "sheet",
+        "encoding",
+        "separator",
+        "sep",
+        "header",
+        "atlas",
+    ]
+)
 
 
 def series(
@@ -24,6 +37,9 @@ def series(
     exclude: Any = (),
     missing: Any = (),
     decimal: str | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
     sep: str | None = None,
     header: bool = True,
     atlas: Any = None,
@@ -40,6 +56,7 @@ def series(
         header: False for a text file of numbers alone.
         atlas: For images, a NIfTI image that numbers the regions. Their voxels are averaged.
     """
+    sep = separator or sep
     numbers, excluded = NumberFormat(as_list(missing), decimal), as_list(exclude)
 
     def read(run: Any, origin: str) -> tuple[np.ndarray, list[str], str]:

@@ -33,6 +33,9 @@ def sequences(
     exclude: Any = (),
     missing: Any = (),
     decimal: str | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
     sep: str | None = None,
 ) -> xr.Dataset:
     """Read each individual's sequences of states, for `MarkovChain`.
@@ -71,6 +74,7 @@ def sequences(
     >>> data["state"].values.tolist(), data["num_rows"].values.tolist()
     (['home', 'news'], [3, 2])
     """
+    sep = separator or sep
     alphabet = None if states is None else checked_alphabet(states)
     least = None if min_count is None else check_count("min_count", min_count)
     arguments: dict[str, Any] = {"id": id, "state": state, "order": order, "session": session}

@@ -37,6 +37,9 @@ def timecourse(
     missing: Any = (),
     standardize: str | None = None,
     decimal: str | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
     sep: str | None = None,
 ) -> Any:
     """Read time courses into a float64 `(item, time, replicate)` array, NaN where missing.
@@ -73,6 +76,7 @@ def timecourse(
     >>> data.sel(item="0", time=10).values
     array([3.5, 5.5])
     """
+    sep = separator or sep
     method = None if standardize is None else method_named(standardize)
     stated_times = None if times is None else checked_times(times)
     numbers = NumberFormat(as_list(missing), decimal)
