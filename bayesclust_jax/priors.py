@@ -76,6 +76,16 @@ def check_positive(name: str, prior: Any, *, allow_zero: bool = False) -> Prior:
     return prior
 
 
+def per_feature(name: str, prior: Distribution, count: int, *arguments: str) -> list[np.ndarray]:
+    """These arguments of a prior that is for all features or for each, with a value for each."""
+    if prior.shape() not in ((), (count,)):
+        raise ValueError(
+            f"The prior on {name} has {prior.shape()[0]} values, but the data have "
+            f"{count} features."
+        )
+    return [np.full(count, getattr(prior, argument)) for argument in arguments]
+
+
 def for_each(prior: Any, shape: tuple[int, ...]) -> Any:
     """A prior on one number with its arguments repeated, so that it shares code with vectors."""
     if not isinstance(prior, Distribution) or prior.shape():
@@ -162,8 +172,10 @@ def describe(prior: Any) -> str:
     if prior is None:
         return "scaled to the data"
     if not isinstance(prior, Distribution):
+        if (array := np.asarray(prior)).dtype.kind not in "fiub":
+            return repr(prior)
         return np.array2string(
-            np.asarray(prior), formatter={"all": "{:.6g}".format}, separator=", ", threshold=50
+            array, formatter={"all": "{:.6g}".format}, separator=", ", threshold=50
         )
     arguments = [
         f"{name}={describe(value)}"

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayesclust_jax import recipes
 from bayesclust_jax.arguments import check_count, check_names
+from bayesclust_jax.explore.prior_draws import prior_groups
 from bayesclust_jax.plots import predictive as plots
 from bayesclust_jax.result import Result
 from bayesclust_jax.summaries import checks, predictive
@@ -51,18 +52,13 @@ class Checkable(Result):
     def add_prior(self, num_draws: int = 200, *, seed: int = 0) -> None:
         """Add the groups `prior` and `prior_predictive`, or draw them again."""
         model, data = self.model._resolved(self._data)
-        rng = np.random.default_rng(check_count("seed", seed, least=0))
-        num_draws = check_count("num_draws", num_draws)
-        groups = predictive.of_prior(model, data, num_draws, self._num_clusters, rng)
-        predictive.add(self.idata, groups)
+        predictive.add(self.idata, prior_groups(model, data, num_draws, self._num_clusters, seed))
 
     def add_posterior_predictive(self, num_draws: int = 200, *, seed: int = 0) -> None:
         """Add that group, or draw it again, from `num_draws` stored draws over all the chains."""
         rng = np.random.default_rng(check_count("seed", seed, least=0))
-        unaligned, num_draws = (
-            self.idata["unaligned"].to_dataset(),
-            check_count("num_draws", num_draws),
-        )
+        num_draws = check_count("num_draws", num_draws)
+        unaligned = self.idata["unaligned"].to_dataset()
         groups = predictive.of_posterior(self._family, self._data, unaligned, num_draws, rng)
         predictive.add(self.idata, groups)
 

@@ -4,12 +4,12 @@ import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, cast
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 from numpyro.distributions import Distribution
 
 from bayesclust_jax.arguments import check_count
+from bayesclust_jax.explore.prior_draws import prior_groups
 from bayesclust_jax.explore.sensitivity import Sensitivity, sensitivity
 from bayesclust_jax.families import Data, Family
 from bayesclust_jax.mcmc.state import Model
@@ -17,6 +17,7 @@ from bayesclust_jax.partitions import Partition, implied
 from bayesclust_jax.plots import predictive as predictive_plots
 from bayesclust_jax.plots import priors as prior_plots
 from bayesclust_jax.runtime import full_precision
+from bayesclust_jax.simulate.mixture import num_statistics, require_parameters
 from bayesclust_jax.summaries import checks, predictive, prior_views, tables
 
 if TYPE_CHECKING:
@@ -55,8 +56,7 @@ class PriorTools:
     def sample_prior(self, data: Any, num_draws: int = 200, *, seed: int = 0) -> xr.DataTree:
         """ArviZ's `prior`, with the five largest clusters, `prior_predictive`, `observed_data`."""
         model, data = self._resolved(data)
-        rng = np.random.default_rng(check_count("seed", seed, least=0))
-        groups = predictive.of_prior(model, data, check_count("num_draws", num_draws), 5, rng)
+        groups = prior_groups(model, data, num_draws, 5, seed)
         tree = xr.DataTree.from_dict({"observed_data": tables.as_group(data)})
         predictive.add(tree, groups)
         return tree
@@ -64,6 +64,7 @@ class PriorTools:
     def plot_priors(self, data: Any) -> "Figure":
         """Each prior's density, and those that they imply for a cluster's parameters."""
         model, data = self._resolved(data)
+        require_parameters(20, num_statistics(model.family, data), "Use fewer features or states.")
         words = model.family.described_priors | model.partition.described_priors
         fixed = {
             name: words[name]

@@ -1,6 +1,7 @@
 """The same data under a grid of priors."""
 
 import itertools
+import math
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,6 +13,7 @@ from tqdm.auto import tqdm
 
 from bayesclust_jax.arguments import check_count, check_names
 from bayesclust_jax.families import Data
+from bayesclust_jax.machine import available_bytes, require_memory
 from bayesclust_jax.mcmc import batch, driver, runner
 from bayesclust_jax.mcmc.draws import ALLOCATION_BYTES, Draws
 from bayesclust_jax.mcmc.initial import FIRST_CAPACITY
@@ -129,11 +131,12 @@ def _points(model: "Mixture", grid: Mapping[str, Any]) -> list[dict[str, Any]]:
     values = {}
     for name, given in grid.items():
         listed = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
-        values[name] = list(given) if listed and getattr(given, "ndim", None) != 0 else []
+        listed = listed and getattr(given, "ndim", None) != 0
+        values[name] = list(itertools.islice(given, MAX_POINTS + 1)) if listed else []
         if not values[name]:
             raise ValueError(f"{name} must be a list of priors to try, not {brief(given)}.")
-    if (count := np.prod([len(own) for own in values.values()])) > MAX_POINTS:
-        raise ValueError(f"The grid has {count:,} points, and the limit is {MAX_POINTS}.")
+    if math.prod(map(len, values.values())) > MAX_POINTS:
+        raise ValueError(f"The grid has over {MAX_POINTS} points, which is the limit. List fewer.")
     points = [dict(zip(values, row, strict=True)) for row in itertools.product(*values.values())]
     return [point for point in points if not _same(model.replace(**point).priors, model.priors)]
 
@@ -157,7 +160,11 @@ def _batch_length(problem: Problem, num_chains: int) -> int:
     num_draws = num_chains * driver.MAX_DRAWS
     each = min(num_draws * num_items, ALLOCATION_BYTES)
     each += min(num_draws * 8 * FIRST_CAPACITY * (width + 1), driver.DEFAULT_BYTES)
-    return BATCH_BYTES // each
+    # Wide or many chains pass that budget, since each keeps a least number of draws.
+    each = max(each, num_chains * driver.FIRST_CHECK * 8 * (width + 10))
+    job = f"Each run of {num_chains:,} chains over {width:,} statistics"
+    require_memory(each, job, "Lower num_chains, or use fewer features.")
+    return max(1, min(BATCH_BYTES, available_bytes() // 2) // each)
 
 
 def _summarised(draws: Draws, items: np.ndarray) -> Run:

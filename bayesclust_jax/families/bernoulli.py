@@ -13,17 +13,19 @@ from jax import Array
 from bayesclust_jax.data import binary, read_like
 from bayesclust_jax.families.base import Cluster, Gaps, Items
 from bayesclust_jax.families.counts import (
+    FEWER_CELLS,
     NEGLIGIBLE_COUNT,
     SMALLEST_PROBABILITY,
     DirichletCounts,
-    blank_table,
     check_mode,
     check_probabilities,
     off_the_edge,
     sum_of_logs,
 )
+from bayesclust_jax.families.design import blank_table
 from bayesclust_jax.gamma import log_gamma
-from bayesclust_jax.priors import Values, check_arguments, describe
+from bayesclust_jax.machine import require_memory
+from bayesclust_jax.priors import Values, check_arguments, describe, per_feature
 
 
 class Bernoulli(DirichletCounts):
@@ -43,12 +45,10 @@ class Bernoulli(DirichletCounts):
         if probability is None:
             probability = dist.Beta(np.float64(1), np.float64(1))
         if not isinstance(probability, dist.Beta) or len(probability.shape()) > 1:
-            shown = (
-                describe(probability) if isinstance(probability, dist.Distribution) else probability
-            )
             raise ValueError(
                 "The probabilities are integrated out, so their prior must be a Beta, such as "
-                f"dist.Beta(0.5, 0.5), or one with a value per feature; not {shown}."
+                "dist.Beta(0.5, 0.5), or one with a value per feature; not "
+                f"{describe(probability)}."
             )
         self.priors = {"probability": check_arguments("probability", probability)}
 
@@ -64,15 +64,11 @@ class Bernoulli(DirichletCounts):
 
     def resolve(self, data: xr.DataArray) -> Self:
         prior, count = self.priors["probability"], data.sizes["feature"]
-        if prior.shape() not in ((), (count,)):
-            raise ValueError(
-                f"The prior on probability has {prior.shape()[0]} values, but the data have "
-                f"{count} features."
-            )
-        ones, zeros = (np.full(count, v) for v in (prior.concentration1, prior.concentration0))
+        ones, zeros = per_feature("probability", prior, count, "concentration1", "concentration0")
         return self._with(ones=ones, zeros=zeros, sketches={})
 
     def reduce(self, data: xr.DataArray) -> Items:
+        require_memory(4 * data.size, f"Counting {data.size:,} cells", FEWER_CELLS)
         values = data.to_numpy()
         ones, gaps = values == 1, np.isnan(values)
         return Items((np.hstack([ones, gaps]) if gaps.any() else ones).view(np.int8))

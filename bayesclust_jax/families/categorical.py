@@ -20,13 +20,18 @@ from bayesclust_jax.families.counts import (
     NEGLIGIBLE_COUNT,
     SMALLEST_PROBABILITY,
     DirichletCounts,
-    blank_table,
     check_mode,
     check_probabilities,
+    draw_outcomes,
     off_the_edge,
+    running_totals,
 )
+from bayesclust_jax.families.design import blank_table, require_values
 from bayesclust_jax.gamma import log_gamma
+from bayesclust_jax.machine import require_memory
 from bayesclust_jax.priors import Values, check_arguments, describe
+
+LEVEL_BYTES = 400  # for its name, in several forms
 
 
 class Categorical(DirichletCounts):
@@ -49,12 +54,9 @@ class Categorical(DirichletCounts):
         if probability is None:
             probability = dist.Dirichlet(np.ones(2))
         if not isinstance(probability, dist.Dirichlet) or probability.batch_shape:
-            shown = (
-                describe(probability) if isinstance(probability, dist.Distribution) else probability
-            )
             raise ValueError(
                 "The probabilities are integrated out, so their prior must be one Dirichlet, such "
-                f"as dist.Dirichlet(np.full(5, 0.5)); not {shown}."
+                f"as dist.Dirichlet(np.full(5, 0.5)); not {describe(probability)}."
             )
         self.priors = {"probability": check_arguments("probability", probability)}
 
@@ -87,6 +89,11 @@ class Categorical(DirichletCounts):
 
     def reduce(self, data: xr.DataArray) -> Items:
         width, firsts = len(self.weights), _firsts(data)
+        require_memory(
+            2 * len(data) * (width + len(firsts)),  # here, and on the device
+            f"Counting {width:,} levels for each of {len(data):,} items",
+            "Merge rare levels, or leave the features that have many out with exclude=.",
+        )
         statistics = np.zeros((len(data), width + len(firsts)), np.int8)
         for feature, codes in enumerate(data.to_numpy().T):
             statistics[:, width + feature] = observed = ~np.isnan(codes)
@@ -155,10 +162,12 @@ class Categorical(DirichletCounts):
         table = blank_table(num_items, design, "num_levels")
         if np.shape(num_levels) not in ((), table.shape[1:]):
             raise ValueError(f"num_levels must be one number, or one for each of {table.shape[1]}.")
-        counts = np.broadcast_to(num_levels, table.shape[1]).tolist()
+        given = np.broadcast_to(num_levels, table.shape[1]).tolist()
+        counts = [check_count("num_levels", count) for count in given]
+        require_values(sum(counts), "num_levels or num_features", LEVEL_BYTES)
         names = categorical(table)["feature"].to_numpy()
-        levels = [range(check_count("num_levels", count)) for count in counts]
-        return categorical(table, levels=dict(zip(names, map(list, levels), strict=True)))
+        levels = {name: list(range(count)) for name, count in zip(names, counts, strict=True)}
+        return categorical(table, levels=levels)
 
     def check_parameters(self, chosen: dict[str, np.ndarray]) -> None:
         check_probabilities(chosen)
@@ -177,9 +186,9 @@ class Categorical(DirichletCounts):
         template: xr.DataArray,
     ) -> xr.DataArray:
         values = template.to_numpy().copy()
-        for feature in range(values.shape[1]):
-            steps = parameters["probability"][:, self.feature_of == feature].cumsum(1)[:, :-1]
-            values[:, feature] += (rng.random((len(labels), 1)) >= steps[labels]).sum(1)
+        tables = np.split(parameters["probability"], _firsts(template)[1:], axis=1)
+        for feature, chances in enumerate(tables):
+            values[:, feature] += draw_outcomes(rng, running_totals(chances[:, :-1]), labels)
         return template.copy(data=values)
 
 

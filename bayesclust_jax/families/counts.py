@@ -8,7 +8,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from bayesclust_jax.arguments import as_number, check_count, check_names
 from bayesclust_jax.families.base import Cluster, Family, Items
 from bayesclust_jax.priors import Values
 
@@ -16,6 +15,7 @@ from bayesclust_jax.priors import Values
 SMALLEST_PROBABILITY = 1e-300
 # Added to every count in EM, so that a group with none gets equal probabilities.
 NEGLIGIBLE_COUNT = 1e-100
+FEWER_CELLS = "Use fewer items, or leave features out with exclude=."
 
 
 class DirichletCounts(Family):
@@ -95,15 +95,12 @@ def check_probabilities(chosen: dict[str, np.ndarray]) -> None:
             )
 
 
-def blank_table(num_items: int, design: dict[str, Any], *others: str) -> np.ndarray:
-    """Zeros, and NaN in about a share `missing` of the cells, for a simulation to fill in."""
-    check_names(design, dict.fromkeys(["num_features", "missing", *others]), "design argument")
-    if "num_features" not in design:
-        raise ValueError("Say how many features to simulate, as in num_features=20.")
-    table = np.zeros((num_items, check_count("num_features", design["num_features"])), np.float32)
-    share = as_number("missing", design.get("missing", 0), "a share of the cells")
-    if not 0 <= share < 1:
-        raise ValueError(f"missing must be at least 0 and below 1, not {share:g}.")
-    if share:
-        table[np.random.default_rng(0).random(table.shape, np.float32) < share] = np.nan
-    return table
+def running_totals(chances: np.ndarray) -> np.ndarray:
+    """Of (row, outcome) chances. Row r's run from r to r + 1, so one search serves all rows."""
+    return np.arange(len(chances))[:, None] + chances.cumsum(1).clip(0, 1)
+
+
+def draw_outcomes(rng: np.random.Generator, totals: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """One from each of these `rows`; one past the last outcome if the row's chances fall short."""
+    found = np.searchsorted(totals.ravel(), rows + rng.random(len(rows)), "right")
+    return found - rows * totals.shape[1]

@@ -8,16 +8,24 @@ import pandas as pd
 from jax import Array, lax
 from scipy import sparse
 
-MAX_CELLS = 500_000_000  # of the statistics: 4 GB
+LARGEST = 1e60  # of a spread, or its inverse; variances are squared
+ROUNDING = 16 * np.finfo(float).eps
 VARIANCE_FLOOR = 1e-6  # under maximum likelihood, as a share of the data's variance
 
 
 def centre_and_spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of each column, past NaN. A constant column gets a spread too."""
+    """Of each column, past NaN. One that is constant but for rounding gets a spread too."""
     columns = pd.DataFrame(values, copy=False)
-    centre = columns.mean().fillna(0).to_numpy()
-    varies = (columns.max() > columns.min()).to_numpy()
-    return centre, np.where(varies, columns.std(ddof=0), np.maximum(np.abs(centre), 1))
+    low, high = columns.min().fillna(0).to_numpy(), columns.max().fillna(0).to_numpy()
+    size = np.maximum(-low, high)
+    varies = high - low > ROUNDING * size
+    if (wrong := (size > LARGEST) | (varies & (high - low < 1 / LARGEST))).any():
+        raise ValueError(
+            f"The values in column {wrong.argmax() + 1} of the measurements are of size "
+            f"{size[wrong][0]:g}. Rescale them nearer to 1."
+        )
+    spread = np.where(varies, columns.std(ddof=0), np.maximum(size, 1))
+    return columns.mean().fillna(0).to_numpy(), spread
 
 
 def sums(rows: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -15,12 +15,16 @@ from jax.scipy.special import gammaln
 from scipy import special
 
 from bayesclust_jax.data.count_table import counts, counts_like
-from bayesclust_jax.families.base import Cluster, Family, Items
-from bayesclust_jax.families.counts import blank_table, check_mode, off_the_edge
+from bayesclust_jax.families.base import Cluster, Items
+from bayesclust_jax.families.counts import FEWER_CELLS, check_mode, off_the_edge
+from bayesclust_jax.families.design import blank_table
+from bayesclust_jax.families.linear import Linear
 from bayesclust_jax.gamma import log_gamma
-from bayesclust_jax.priors import Values, check_arguments, describe
+from bayesclust_jax.machine import require_memory
+from bayesclust_jax.priors import Values, check_arguments, describe, per_feature
 
 SMALLEST_RATE = 1e-300  # the log of 0 would turn a count of 0 into NaN
+LARGEST_MEAN = 1e15  # of a simulated count; past it, floats skip whole numbers
 
 
 def typical_rates(data: xr.Dataset) -> np.ndarray:
@@ -32,13 +36,12 @@ def typical_rates(data: xr.Dataset) -> np.ndarray:
 
 def count_template(num_items: int, design: dict[str, Any]) -> xr.Dataset:
     """Counts of 1, with the design's gaps and size factors."""
-    table = blank_table(
-        num_items, {n: v for n, v in design.items() if n != "size_factors"}, "size_factors"
-    )
+    of_table = {name: value for name, value in design.items() if name != "size_factors"}
+    table = blank_table(num_items, of_table, "size_factors", bytes_each=48)
     return counts(table + 1, size_factors=design.get("size_factors"))
 
 
-class Poisson(Family):
+class Poisson(Linear):
     """Counts whose means are the item's size factor times the cluster's rate for each feature.
 
     Args:
@@ -66,17 +69,13 @@ class Poisson(Family):
         prior, count = self.priors["rate"], data.sizes["feature"]
         if prior is None:
             prior = dist.Gamma(np.ones(count), 1 / typical_rates(data))
-        if prior.shape() not in ((), (count,)):
-            raise ValueError(
-                f"The prior on rate has {prior.shape()[0]} values, but the data have "
-                f"{count} features."
-            )
-        shapes, exposures = (np.full(count, v) for v in (prior.concentration, prior.rate))
+        shapes, exposures = per_feature("rate", prior, count, "concentration", "rate")
         priors = {"rate": dist.Gamma(shapes, exposures)}
         return self._with(priors=priors, shapes=shapes, exposures=exposures, sketches={})
 
     def reduce(self, data: xr.Dataset) -> Items:
         values, factors = data["count"].to_numpy(), data["size_factor"].to_numpy()[:, None]
+        require_memory(40 * values.size, f"Summing {values.size:,} counts", FEWER_CELLS)
         seen, values = ~np.isnan(values), np.nan_to_num(values).astype(float)
         constants = (values * np.log(factors) - special.gammaln(values + 1)).sum(1, keepdims=True)
         return Items(np.hstack([values, seen * factors, constants]))
@@ -112,9 +111,6 @@ class Poisson(Family):
         rates = jnp.maximum(parameters["rate"], SMALLEST_RATE)
         weights = jnp.concatenate([jnp.log(rates), -rates, jnp.ones_like(rates[..., :1])], axis=-1)
         return weights, jnp.zeros(())
-
-    def score(self, items: Items, parameters: Values, shared: Values, heat: Array) -> Array:
-        return heat * (items.statistics @ self.linear(parameters, items.statistics.shape[1])[0].T)
 
     def maximize(self, cluster: Cluster, current: Values, with_prior: Array) -> Values:
         totals, exposures = cluster.statistics[:-1].reshape(2, -1)
@@ -155,6 +151,11 @@ class Poisson(Family):
         template: xr.Dataset,
     ) -> xr.Dataset:
         means = parameters["rate"][labels] * template["size_factor"].to_numpy()[:, None]
+        if not means.max() < LARGEST_MEAN:
+            raise ValueError(
+                f"A count would have the mean {means.max():g}, and the limit is {LARGEST_MEAN:g}. "
+                "Lower the rate, its prior or the size factors."
+            )
         return template.assign(
             count=template["count"].copy(data=0 * template["count"].values + rng.poisson(means))
         )

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayesclust_jax.arguments import as_number, check_count, check_names
+from bayesclust_jax.families.design import require_values
 
 CLASSES = ("A", "B")
 
@@ -46,16 +47,19 @@ def simulate(
     spread = np.array([as_number("sd", value, "positive") for value in np.atleast_1d(sd)])
     if not len(spread) or spread.min() <= 0:
         raise ValueError(f"sd must be positive, not {sd!r}.")
+    sizes = {"train": _checked("train", train_sizes), "test": _checked("test", test_sizes)}
+    num_samples = sum(map(sum, sizes.values()))
+    # The name of a sample or of a gene costs as much as ten values.
+    count = (num_samples + 10) * (num_genes + 10)
+    require_values(count, "num_genes, train_sizes or test_sizes", 24)
     spread, steps = np.resize(spread, num_genes), np.arange(num_informative)
     means = as_number("effect", effect, "a number") * (steps + 1) / 10
     loadings = spread[:num_informative] * rho ** (steps / 2)
     genes = [f"gene{number + 1}" for number in range(num_genes)]
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(check_count("seed", seed, least=0))
 
-    def draw(name: str, sizes: tuple[int, int]) -> tuple[pd.DataFrame, pd.Series]:
-        if np.shape(sizes) != (2,):
-            raise ValueError(f"{name}_sizes must be the sizes of A and B, not {sizes!r}.")
-        labels = np.repeat(CLASSES, [check_count(f"{name}_sizes", size, 0) for size in sizes])
+    def draw(name: str) -> tuple[pd.DataFrame, pd.Series]:
+        labels = np.repeat(CLASSES, sizes[name])
         x = rng.standard_normal((len(labels), num_genes)) * spread
         is_b = (labels == "B")[:, None]
         together = rng.standard_normal((len(labels), 1)) * loadings + is_b * means
@@ -63,4 +67,10 @@ def simulate(
         samples = pd.Index([f"{name}{number + 1}" for number in range(len(x))], name="sample")
         return pd.DataFrame(x, samples, genes), pd.Series(labels, samples, name="class")
 
-    return Simulation(*draw("train", train_sizes), *draw("test", test_sizes))
+    return Simulation(*draw("train"), *draw("test"))
+
+
+def _checked(name: str, sizes: Any) -> list[int]:
+    if np.shape(sizes) != (2,):
+        raise ValueError(f"{name}_sizes must be the sizes of A and B, not {sizes!r}.")
+    return [check_count(f"{name}_sizes", size, 0) for size in sizes]

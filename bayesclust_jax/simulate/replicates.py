@@ -11,9 +11,9 @@ from bayesclust_jax.data.joined import blocks_of, prefixed
 from bayesclust_jax.data.ragged import item_of_row
 from bayesclust_jax.data.states import states_by_row
 from bayesclust_jax.families import Data, Family
-from bayesclust_jax.families.markov import events
+from bayesclust_jax.families.markov import simulation
+from bayesclust_jax.machine import require_memory
 
-MAX_CELLS = 250_000_000  # of all draws together
 IN_NUMPY = (
     families.Bernoulli, families.Categorical, families.Curves, families.Gaussian, families.Poisson,
     families.TimeCourse,
@@ -112,13 +112,12 @@ def _of_sequences(family: families.MarkovChain, data: xr.Dataset) -> Replicator:
         counts: Any = had
         if family.count_sessions:
             counts = rng.geometric(parameters["last_session"][labels]) * (had > 0)
-            check_size(1, int(counts.sum(dtype=float)))
-        owners = np.repeat(np.arange(num_items), counts)
+        owners = simulation.owners_of_sessions(counts)
         if not len(owners):
             return counted(items, states, opens)
         # Each new session takes its length and its gaps from one of its item's own, in turn.
         source = (had.cumsum() - had)[owners] + _place_in_run(owners) % had[owners]
-        sessions, drawn = events.walk(
+        sessions, drawn = simulation.walk(
             rng, parameters["initial"], parameters["transition"], labels[owners],
             None if family.end_state else lengths[source],
         )  # fmt: skip
@@ -137,10 +136,8 @@ def _place_in_run(ascending: np.ndarray) -> np.ndarray:
 
 
 def check_size(num_draws: int, num_cells: int) -> None:
-    if num_draws * num_cells > MAX_CELLS:
-        fitting = MAX_CELLS // num_cells
-        remedy = f"Ask for at most num_draws={fitting}." if fitting else "Use fewer items."
-        raise ValueError(
-            f"{num_draws:,} draws of {num_cells:,} values each are past the limit of "
-            f"{MAX_CELLS:,} values. {remedy}"
-        )
+    require_memory(
+        8 * (num_draws + 4) * num_cells,  # a draw makes a few copies of itself
+        f"Keeping {num_draws:,} draws of {num_cells:,} values each",
+        "Lower num_draws." if num_draws > 1 else "Use fewer items.",
+    )

@@ -10,10 +10,10 @@ import pytest
 import xarray as xr
 
 import bayesclust_jax as bc
+from bayesclust_jax import machine
 from bayesclust_jax.explore import sensitivity
 from bayesclust_jax.mcmc import batch, driver, runner
 from bayesclust_jax.mcmc.warm import last_states
-from bayesclust_jax.simulate import replicates
 from bayesclust_jax.summaries import checks, predictive
 from tests.summaries.handmade import fit_for
 from tests.support.compiling import compilations
@@ -111,8 +111,8 @@ def test_large_data_get_the_groups_on_request(data, fit, monkeypatch):
     assert not GROUPS & {*large.idata}
     large.add_posterior_predictive(10)
     assert large.idata["posterior_predictive"]["value"].shape == (4, 3, 24, 6)
-    monkeypatch.setattr(replicates, "MAX_CELLS", 1000)
-    with pytest.raises(ValueError, match="at most num_draws=6"):
+    monkeypatch.setattr(machine, "available_bytes", lambda: 1000)
+    with pytest.raises(ValueError, match="Lower num_draws"):
         large.add_prior()
 
 
@@ -251,7 +251,7 @@ def test_a_failed_run_ends_its_batch(data, fit):
         ({"concentration": dist.Gamma(1.0)}, "must be a list"),
         ({"concentration": []}, "must be a list"),
         ({"concentration": [1, -1]}, "positive"),
-        ({"concentration": range(1, 200)}, "199 points"),
+        ({"concentration": range(1, 200)}, "over 100 points"),
     ],
 )
 def test_a_bad_grid_is_refused(data, grid, message):

@@ -234,7 +234,9 @@ def test_simulations_have_the_chosen_parameters():
         ),
         (lambda: bc.Gaussian(scale=[[1, 2], [2, 1]]), "positive definite"),
         (lambda: prepared(bc.Gaussian(degrees_of_freedom=1), individuals.cells()), "above 1"),
-        (lambda: prepared(bc.Gaussian(), np.eye(1100)), "diagonal"),
+        (lambda: prepared(bc.Gaussian(), np.eye(2) * 1e200), "Rescale"),
+        (lambda: prepared(bc.Gaussian(), np.eye(2) * 1e-200), "Rescale"),
+        (lambda: bc.Poisson("flat"), "must be a Gamma.*not 'flat'"),
         (lambda: prepared(bc.Product(visits=bc.MarkovChain()), individuals.everything()), "blocks"),
     ],
 )

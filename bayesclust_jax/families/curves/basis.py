@@ -6,9 +6,11 @@ import numpy as np
 from scipy import interpolate, linalg
 
 from bayesclust_jax.data.table import listing
+from bayesclust_jax.machine import require_memory
 
 MAX_TIMES = 50_000  # that the basis is made orthonormal over
 GRID_POINTS = 40
+MAX_DIGITS = 90  # of the highest power of the span, or of its inverse
 
 
 class Basis(NamedTuple):
@@ -36,14 +38,10 @@ class Basis(NamedTuple):
     def names(self) -> list[str]:
         if len(self.knots):
             return [f"spline {number + 1}" for number in range(len(self.units))]
-        time = (
-            f"(time {'-+'[int(self.origin < 0)]} {abs(self.origin):.15g})"
-            if self.origin
-            else "time"
-        )
-        return ["1", time, *(f"{time}^{power}" for power in range(2, len(self.units)))][
-            : len(self.units)
-        ]
+        sign = "+" if self.origin < 0 else "-"
+        time = f"(time {sign} {abs(self.origin):.15g})" if self.origin else "time"
+        powers = ["1", time, *(f"{time}^{power}" for power in range(2, len(self.units)))]
+        return powers[: len(self.units)]
 
 
 def fitted(times: np.ndarray, degree: int, knots: Any) -> Basis:
@@ -51,6 +49,8 @@ def fitted(times: np.ndarray, degree: int, knots: Any) -> Basis:
     times = np.sort(times)
     distinct, (first, last) = np.unique(times), times[[0, -1]] if len(times) else (0.0, 0.0)
     span = last - first or 1.0
+    if knots is None and abs(degree * np.log10(span)) > MAX_DIGITS:
+        raise ValueError(f"The times span {span:g}. Rescale them nearer to 1.")
     # Powers of a time far from zero would be almost collinear.
     origin = 0.0 if first <= span / 2 and last >= -span / 2 else first
     count = degree + 1 + (knots if isinstance(knots, int) else len(knots or ()))
@@ -60,8 +60,11 @@ def fitted(times: np.ndarray, degree: int, knots: Any) -> Basis:
             f"These curves have {count} coefficients, but the data have only {len(distinct)} "
             f"distinct times. {advice}."
         )
-    units, padded = span ** np.arange(count), np.zeros(0)
-    if knots is not None:
+    job = f"Curves of {count:,} coefficients at {len(times):,} times"
+    require_memory(32 * count * (len(times) + count), job, f"{advice}.")
+    if knots is None:
+        units, padded = span ** np.arange(count), np.zeros(0)
+    else:
         if isinstance(knots, int):
             knots = np.quantile(distinct, np.linspace(0, 1, knots + 2)[1:-1])
         if not all(first < knot < last for knot in knots):

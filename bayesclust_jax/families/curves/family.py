@@ -63,11 +63,12 @@ class Curves(Linear):
         data = packed(data)
         times, values, counts = (data[name].to_numpy() for name in ("time", "value", "num_rows"))
         fitted = basis.fitted(times, self.degree, self.knots)
+        plain_spread = moments.centre_and_spread(values[:, None])[1][0]
         terms = fitted.terms(times) @ fitted.whitener
         pooled = np.linalg.solve(terms.T @ terms, terms.T @ values)
         spread = np.std(values - terms @ pooled)
         if spread <= 1e-12 * np.abs(values).max():  # all on one curve, but for rounding
-            spread = moments.centre_and_spread(values[:, None])[1][0]
+            spread = plain_spread
         priors = settings.scaled(self.priors, spread)
         model = regression.Regression(
             priors["variance"].concentration,
@@ -114,17 +115,15 @@ class Curves(Linear):
 
     def _standardized(self, parameters: Values) -> tuple[Array, Array]:
         coefficients = self.basis.root @ (parameters["coefficients"] * self.basis.units)
-        return (coefficients - self.pooled) / self.spread, (
-            parameters["residual_sd"] / self.spread
-        ) ** 2
+        variance = (parameters["residual_sd"] / self.spread) ** 2
+        return (coefficients - self.pooled) / self.spread, variance
 
     def log_marginal(
         self, cluster: Cluster, retained: Values, shared: Values, items: Items, heat: Array
     ) -> Array:
         heated = heat * cluster.statistics
-        return self.model.log_marginal(heated, self._ratio(retained)) - heated[0] * jnp.log(
-            self.spread
-        )
+        standardized = self.model.log_marginal(heated, self._ratio(retained))
+        return standardized - heated[0] * jnp.log(self.spread)
 
     def complete(
         self, key: Array, cluster: Cluster, retained: Values, shared: Values, heat: Array
@@ -153,9 +152,8 @@ class Curves(Linear):
     def affinity(self, statistics: Array, cluster: Cluster, pool: Cluster) -> Array:
         sums = cluster.statistics
         ratio = jnp.exp(self._located(sums)[0]) if self.retained_priors else self._ratio({})
-        return self.model.log_marginal(sums + statistics, ratio) - self.model.log_marginal(
-            sums, ratio
-        )
+        joined = self.model.log_marginal(sums + statistics, ratio)
+        return joined - self.model.log_marginal(sums, ratio)
 
     def _weights(self, parameters: Values) -> tuple[Array, Array]:
         """The log likelihood per measurement, and per entry of the triangle of moments."""
@@ -164,11 +162,9 @@ class Curves(Linear):
         return each, regression.residual_weights(coefficients) / (-2 * variance)
 
     def linear(self, parameters: Values, num_statistics: int) -> tuple[Array, Array] | None:
-        return (
-            None
-            if self.random_intercept
-            else (jnp.hstack(self._weights(parameters)), jnp.zeros(()))
-        )
+        if self.random_intercept:
+            return None
+        return jnp.hstack(self._weights(parameters)), jnp.zeros(())
 
     def score(self, items: Items, parameters: Values, shared: Values, heat: Array) -> Array:
         if not self.random_intercept:

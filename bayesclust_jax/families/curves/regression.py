@@ -18,10 +18,17 @@ from bayesclust_jax.families import moments
 from bayesclust_jax.families.base import Items
 from bayesclust_jax.families.sparse import compacted
 from bayesclust_jax.gamma import log_gamma
+from bayesclust_jax.machine import require_memory
 
 
 def reduce(rows: np.ndarray, counts: np.ndarray, lengths: np.ndarray) -> Items:
     """`lengths` are those numbers n. New items may have others, so scores read `Items.rows`."""
+    width = rows.shape[1]
+    require_memory(
+        (64 if len(lengths) else 16) * len(counts) * width * (width + 1) // 2,
+        f"Curves of {width - 1:,} coefficients for {len(counts):,} individuals",
+        "Use fewer knots, or fewer individuals.",
+    )
     if not len(lengths):
         return Items(np.column_stack([counts, moments.products(rows, counts)]))
     means = moments.sums(rows, counts) / np.maximum(counts, 1)[:, None]

@@ -8,7 +8,7 @@ import numpyro.distributions as dist
 from bayesclust_jax import priors
 from bayesclust_jax.arguments import as_number, check_count
 from bayesclust_jax.data.ragged import numbered, ragged
-from bayesclust_jax.families.design import per_item
+from bayesclust_jax.families.design import per_item, require_values
 
 MAX_DEGREE = 8
 
@@ -51,16 +51,14 @@ def scaled(given: dict[str, Any], spread: float) -> dict[str, Any]:
 def template(num_items: int, times: Any, num_points: Any) -> Any:
     """Zeros at all the times, or at `num_points` random ones within their range."""
     given = np.asarray(times)
-    if (
-        given.dtype.kind not in "fiu"
-        or given.ndim != 1
-        or not np.isfinite(given).all()
-        or not given.size
-    ):
+    is_numbers = given.dtype.kind in "fiu" and given.ndim == 1 and given.size
+    if not (is_numbers and np.isfinite(given).all()):
         raise ValueError("Give the times at which to simulate, as in times=[0, 5, 10, 20].")
-    counts, times = np.full(num_items, len(given)), np.tile(np.sort(given).astype(float), num_items)
-    if num_points is not None:
-        counts = per_item("num_points", num_points, num_items)
+    counts = per_item("num_points", len(given) if num_points is None else num_points, num_items)
+    require_values(counts.sum(dtype=float), "num_items or num_points, or give fewer times")
+    if num_points is None:
+        times = np.tile(np.sort(given).astype(float), num_items)
+    else:
         times = np.random.default_rng(0).uniform(given.min(), given.max(), counts.sum())
         times = times[np.lexsort([times, np.repeat(np.arange(num_items), counts)])]
     variables = {"time": ("row", times), "value": ("row", np.zeros(len(times)))}

@@ -12,10 +12,13 @@ from bayesclust_jax.data.measurements import vectors, vectors_like
 from bayesclust_jax.data.ragged import item_of_row, numbered, owner, packed, ragged
 from bayesclust_jax.families import moments
 from bayesclust_jax.families.base import Cluster, Items
-from bayesclust_jax.families.design import per_item
+from bayesclust_jax.families.design import NAME_CELLS, per_item, require_values
 from bayesclust_jax.families.gaussian import priors, wishart
 from bayesclust_jax.families.linear import Linear
+from bayesclust_jax.machine import require_memory
 from bayesclust_jax.priors import Values
+
+FEWER_FEATURES = 'Use covariance="diagonal", or fewer features.'
 
 
 class Gaussian(Linear):
@@ -63,6 +66,11 @@ class Gaussian(Linear):
         return data
 
     def resolve(self, data: xr.Dataset) -> Self:
+        if self._full:
+            count = data.sizes["feature"]
+            require_memory(
+                64 * count**2, f"A full covariance of {count:,} features", FEWER_FEATURES
+            )
         centre, spread = moments.centre_and_spread(packed(data)["value"].to_numpy())
         values = priors.scaled(self.priors, centre, spread)
         return self._with(
@@ -76,17 +84,23 @@ class Gaussian(Linear):
 
     def reduce(self, data: xr.Dataset) -> Items:
         data, count = packed(data), len(self.centre)
+        size = data["value"].size
+        require_memory(
+            24 * size + 48 * data.sizes["item"] * count,
+            f"Summing {size:,} values",
+            "Use fewer items or features.",
+        )
         values, counts = (data["value"].values - self.centre) / self.spread, data["num_rows"].values
         if not self._full:
             seen = ~np.isnan(values)
             values[~seen] = 0
             sums = [moments.sums(part, counts) for part in (seen, values, values**2)]
             return Items(np.stack(sums, axis=-1).reshape(len(counts), -1))
-        if (cells := len(counts) * (count + 1) * (count + 2) // 2) > moments.MAX_CELLS:
-            raise ValueError(
-                f"Full covariances of {count:,} features for {len(counts):,} items would take "
-                f'{8e-9 * cells:.0f} GB. Use covariance="diagonal", or fewer features.'
-            )
+        require_memory(
+            8 * len(counts) * (count + 1) * (count + 2),  # a triangle each, and a copy
+            f"Full covariances of {count:,} features for {len(counts):,} items",
+            FEWER_FEATURES,
+        )
         return Items(moments.products(np.column_stack([np.ones(len(values)), values]), counts))
 
     def dims(self, name: str) -> tuple[str, ...]:
@@ -122,10 +136,8 @@ class Gaussian(Linear):
         return gain - sums[:, 0, 0] @ jnp.log(self._units).sum(-1)
 
     def affinity(self, statistics: Array, cluster: Cluster, pool: Cluster) -> Array:
-        belief, own = (
-            self.belief.given(self._moments(cluster.statistics)),
-            self._moments(statistics),
-        )
+        belief = self.belief.given(self._moments(cluster.statistics))
+        own = self._moments(statistics)
         if self.one_each:
             return belief.log_predictive(own)
         return belief.given(own).log_normalizer() - belief.log_normalizer()
@@ -168,7 +180,10 @@ class Gaussian(Linear):
         if "num_features" not in design:
             raise ValueError("Say how many features to simulate, as in num_features=2.")
         counts = per_item("num_vectors", design.get("num_vectors", 1), num_items)
-        values = np.zeros((counts.sum(), check_count("num_features", design["num_features"])))
+        width = check_count("num_features", design["num_features"])
+        count = (counts.sum(dtype=float) + NAME_CELLS) * width
+        require_values(count, "num_items, num_vectors or num_features", 40)
+        values = np.zeros((counts.sum(), width))
         data = ragged(
             "vectors", numbered(num_items), counts, {"value": (("row", "feature"), values)}
         )

@@ -22,8 +22,7 @@ def check(name: str, value: Any) -> np.ndarray | None:
             "prior_mean": "a number, or one per feature",
             "scale": "a positive number, one per feature, or a positive definite matrix",
         }.get(name, "a positive number")
-        shown = describe(array) if array.dtype.kind in "fiu" else repr(value)
-        raise ValueError(f"{name} must be {expected}, not {shown}.")
+        raise ValueError(f"{name} must be {expected}, not {describe(value)}.")
     return array.astype(float)
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 from jax import Array
 
-from bayesclust_jax.arguments import check_count, check_names
-from bayesclust_jax.data.ragged import numbered, packed
+from bayesclust_jax.arguments import check_names
+from bayesclust_jax.data.ragged import packed
 from bayesclust_jax.data.sequence_table import sequences, sequences_like
 from bayesclust_jax.data.states import checked_alphabet
 from bayesclust_jax.families.base import Cluster, Items
@@ -20,14 +20,11 @@ from bayesclust_jax.families.counts import (
     off_the_edge,
     rough_log_rising,
 )
-from bayesclust_jax.families.design import per_item
 from bayesclust_jax.families.linear import Linear
-from bayesclust_jax.families.markov import events, priors
+from bayesclust_jax.families.markov import events, priors, simulation
 from bayesclust_jax.families.sparse import compacted
 from bayesclust_jax.gamma import log_gamma
 from bayesclust_jax.priors import Values
-
-MAX_STATES = 2000
 
 
 class MarkovChain(Linear, DirichletCounts):
@@ -89,11 +86,7 @@ class MarkovChain(Linear, DirichletCounts):
 
     def resolve(self, data: xr.Dataset) -> Self:
         states = data["state"].to_numpy().tolist()
-        if len(states) > MAX_STATES:
-            raise ValueError(
-                f"The data have {len(states):,} states, and the limit is {MAX_STATES:,}. Pool the "
-                "rare ones with min_count=."
-            )
+        priors.check_num_states(len(states), "Pool the rare ones with min_count=.")
         family = self._with(num_states=len(states), sketches={})
         tables = {n: priors.weights(n, self.priors[n], s) for n, s in family._shapes.items()}
         allowed = priors.allowed(self.forbidden, states, self.end_state)
@@ -138,10 +131,8 @@ class MarkovChain(Linear, DirichletCounts):
 
     def affinity(self, statistics: Array, cluster: Cluster, pool: Cluster) -> Array:
         # A long sequence repeats its own outcomes, so the cluster's mean alone predicts it badly.
-        (own, own_totals), (counts, totals) = (
-            self.counts(jnp.ones(()), statistics),
-            self.posterior(cluster),
-        )
+        own, own_totals = self.counts(jnp.ones(()), statistics)
+        counts, totals = self.posterior(cluster)
         return rough_log_rising(counts, own).sum() - rough_log_rising(totals, own_totals).sum()
 
     def _normalized(self, amounts: Array) -> Values:
@@ -189,31 +180,17 @@ class MarkovChain(Linear, DirichletCounts):
         return self.num_free
 
     def template(self, num_items: int, **design: Any) -> xr.Dataset:
-        plan = {"length": 20} if not self.end_state else {}
-        plan |= {"num_sessions": 1} if not self.count_sessions else {}
-        check_names(design, {"states": None} | plan, "design argument of this MarkovChain")
-        states = design.get("states", self.states)
-        if states is None:
-            raise ValueError("Give the states to simulate, as in states=5 or states=['a', 'b'].")
-        alphabet = checked_alphabet(
-            range(check_count("states", states)) if np.isscalar(states) else states
-        )
-        data = events.as_data(numbered(num_items), alphabet, *np.zeros((3, 0), int))
-        return data.assign(
-            {n: ("item", per_item(n, design.get(n, usual), num_items)) for n, usual in plan.items()}
-        )
+        return simulation.template(self, num_items, design)
 
     def check_parameters(self, chosen: dict[str, np.ndarray]) -> None:
         check_probabilities(chosen)
         for name, allowed in zip(self._shapes, self._tables(self.allowed), strict=True):
-            values = chosen.get(name)
-            if values is not None and name == "last_session" and values.min() == 0:
-                raise ValueError("last_session must be above 0, or the sessions would never end.")
-            if (
-                values is not None
-                and name != "last_session"
-                and ((values * ~allowed).any() or not np.allclose(values.sum(-1), allowed.any(-1)))
-            ):
+            if (values := chosen.get(name)) is None:
+                continue
+            if name == "last_session":
+                if values.min() == 0:
+                    raise ValueError("last_session must be above 0, or sessions would never end.")
+            elif (values * ~allowed).any() or not np.allclose(values.sum(-1), allowed.any(-1)):
                 raise ValueError(f"Each row of {name} must sum to 1, with 0 for what is forbidden.")
 
     def simulate(
@@ -223,15 +200,4 @@ class MarkovChain(Linear, DirichletCounts):
         labels: np.ndarray,
         template: xr.Dataset,
     ) -> xr.Dataset:
-        if self.count_sessions:
-            counts = rng.geometric(parameters["last_session"][labels])
-        else:
-            counts = template["num_sessions"].to_numpy()
-        owners = np.repeat(np.arange(len(labels)), counts)
-        lengths = None if self.end_state else template["length"].to_numpy()[owners]
-        drawn = events.walk(
-            rng, parameters["initial"], parameters["transition"], labels[owners], lengths
-        )
-        return events.as_data(
-            template["item"].values, template["state"].values.tolist(), owners, *drawn
-        )
+        return simulation.filled(rng, parameters, labels, template)

@@ -10,6 +10,12 @@ from bayesclust_jax.data.table import listing
 from bayesclust_jax.priors import check_arguments, describe
 
 START, END = "(start)", "(end)"
+MAX_STATES = 2000  # each cluster has a dense table of their square
+
+
+def check_num_states(count: int, advice: str) -> None:
+    if count > MAX_STATES:
+        raise ValueError(f"There are {count:,} states, and the limit is {MAX_STATES:,}. {advice}")
 
 
 def check(name: str, prior: Any) -> Any:
@@ -19,10 +25,9 @@ def check(name: str, prior: Any) -> Any:
     if name == "last_session":
         kind, example = dist.Beta, "dist.Beta(2.0, 2.0)"
     if not isinstance(prior, kind) or (kind is dist.Beta and prior.shape()):
-        shown = describe(prior) if isinstance(prior, dist.Distribution) else prior
         raise ValueError(
             f"The probabilities are integrated out, so the prior on {name} must be one such as "
-            f"{example}; not {shown}."
+            f"{example}; not {describe(prior)}."
         )
     return check_arguments(name, prior)
 

@@ -11,8 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from bayesclust_jax.families.base import Items
-from bayesclust_jax.families.moments import MAX_CELLS
 from bayesclust_jax.families.sparse import Sparse, as_csr, compacted
+from bayesclust_jax.machine import require_memory
 
 
 class Part(NamedTuple):
@@ -42,11 +42,6 @@ def side_by_side(parts: dict[str, Part], num_items: int) -> Items:
 def _statistics(parts: list[Part], num_items: int, dense: bool) -> Any:
     dtype = np.result_type(*(part.items.statistics.dtype for part in parts))
     shape = num_items, sum(1 + part.width for part in parts)
-    if dense and shape[0] * shape[1] > MAX_CELLS:
-        raise ValueError(
-            "Beside a block with missing cells, these blocks have too many statistics: "
-            f"{shape[1]:,} for each of {shape[0]:,} items. Pool rare states with min_count=."
-        )
     if not dense and any(isinstance(part.items.statistics, Sparse) for part in parts):
         columns = []
         for items, index, width in parts:
@@ -58,6 +53,11 @@ def _statistics(parts: list[Part], num_items: int, dense: bool) -> Any:
             )
             columns += [place @ sparse.csr_array(ones[:, None]), place @ own]
         return compacted(sparse.hstack(columns, format="csr"))
+    require_memory(
+        2 * dtype.itemsize * shape[0] * shape[1],  # here, and on the device
+        f"Joining {shape[1]:,} statistics for each of {shape[0]:,} items",
+        "Pool rare states with min_count=, or use fewer features.",
+    )
     statistics, start = np.zeros(shape, dtype), 0
     for items, index, width in parts:
         own = items.statistics[: len(index)]

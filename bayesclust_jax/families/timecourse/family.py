@@ -1,8 +1,8 @@
 """The `TimeCourse` family."""
 
+import math
 from typing import Any, Self
 
-import jax.numpy as jnp
 import numpy as np
 import xarray as xr
 from jax import Array
@@ -12,14 +12,15 @@ from bayesclust_jax.arguments import check_count, check_names
 from bayesclust_jax.data import timecourse as read
 from bayesclust_jax.data.grid import checked_times, same_times
 from bayesclust_jax.families.base import Cluster, Family, Items
+from bayesclust_jax.families.design import require_values
 from bayesclust_jax.families.timecourse import (
     curve,
     limits,
+    marginal,
     modes,
     observed,
     priors,
     proposals,
-    statistics,
 )
 from bayesclust_jax.priors import Values, describe, unknowns
 
@@ -93,6 +94,7 @@ class TimeCourse(Family):
         return read(data, times=times, standardize=like.attrs["standardize"])
 
     def resolve(self, data: xr.DataArray) -> Self:
+        limits.check_size(data)
         values, times = data.to_numpy(), data["time"].to_numpy()
         counts = np.isfinite(values).sum(2)
         replicates, mean = int(counts.max()), np.nanmean(values)
@@ -114,6 +116,7 @@ class TimeCourse(Family):
         return Family.resolve(family, data)
 
     def reduce(self, data: xr.DataArray) -> Items:
+        limits.check_size(data)
         return observed.reduce(data.to_numpy() - self.centre[:, None], self.num_replicates)
 
     def report(self, parameters: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -130,38 +133,16 @@ class TimeCourse(Family):
     def retained_priors(self) -> dict[str, Distribution]:
         return {n: p for n, p in unknowns(self.priors).items() if n not in priors.INTEGRATED}
 
-    def _curve_problem(
-        self, cluster: Cluster, values: dict[str, Any], heat: Array
-    ) -> tuple[curve.Steps, Array, Array, Array]:
-        """The curve's prior, and the cluster's average as one noisy observation of it."""
-        weight = jnp.maximum(heat * cluster.size, 1e-60)  # an empty cluster leaves the prior alone
-        noise = statistics.variances(values, len(self.times), self.num_replicates).shape / weight
-        return (
-            curve.steps(self.process, self.times, values),
-            statistics.spread(cluster).curve + self.centre,
-            noise,
-            values["within_sd"] / jnp.sqrt(weight),
-        )
-
     def log_marginal(
         self, cluster: Cluster, retained: Values, shared: Values, items: Items, heat: Array
     ) -> Array:
-        values, times, replicates = self.priors | retained, len(self.times), self.num_replicates
-        sums, variance = statistics.spread(cluster), statistics.variances(values, times, replicates)
-        weight = heat * cluster.size
-        distance = sums.level / variance.level + sums.shape / variance.shape
-        distance += sums.scatter / variance.scatter
-        # The members' likelihood is this constant times a normal density of their average.
-        cost = heat * distance + weight * variance.log_determinant(times, replicates)
-        cost -= jnp.log(variance.level) + (times - 1) * jnp.log(variance.shape)
-        cost += times * jnp.log(weight)
-        return curve.log_evidence(*self._curve_problem(cluster, values, heat)) - 0.5 * cost
+        return marginal.log_likelihood(self, cluster, self.priors | retained, heat)
 
     def complete(
         self, key: Array, cluster: Cluster, retained: Values, shared: Values, heat: Array
     ) -> Values:
         values = self.priors | retained
-        mean_curve = curve.draw(key, *self._curve_problem(cluster, values, heat))
+        mean_curve = curve.draw(key, *marginal.curve_problem(self, cluster, values, heat))
         return {name: values[name] for name in priors.NOISE} | retained | {"mean_curve": mean_curve}
 
     def propose(
@@ -226,6 +207,7 @@ class TimeCourse(Family):
             raise ValueError("Give the times at which to simulate, as in times=[0, 5, 10].")
         replicates = check_count("num_replicates", design.get("num_replicates", 1))
         shape = num_items, len(checked_times(design["times"])), replicates
+        require_values(math.prod(shape), "num_items or num_replicates, or give fewer times")
         values = np.random.default_rng(0).normal(size=shape)
         return read((values - values.mean()) / values.std(), times=design["times"])
 

@@ -1,13 +1,20 @@
-"""Data that have no posterior, or none that float64 can compute."""
+"""Data that have no posterior, or none that float64 or the memory can hold."""
 
 import numpy as np
 import xarray as xr
 from numpyro.distributions import Distribution
 
+from bayesclust_jax.machine import require_memory
 from bayesclust_jax.priors import Prior, bounds, describe
 
 # Sums of squares lose twice as many digits as the spread of the values has beyond their noise.
 LEAST_NOISE = 1e-6
+
+
+def check_size(data: xr.DataArray) -> None:
+    """Reducing the data makes several copies of them."""
+    job = "{:,} items x {:,} times x {:,} replicates".format(*data.shape)
+    require_memory(48 * data.size, f"Summing {job}", "Use fewer items or times.")
 
 
 def scale_and_resolution(data: xr.DataArray) -> tuple[float, float]:
@@ -38,17 +45,11 @@ def check_posterior_exists(data: xr.DataArray, prior: Prior, num_replicates: int
     if num_replicates > 1:
         differ = np.fmax.reduce(values, axis=2) > np.fmin.reduce(values, axis=2)
         repeats = np.maximum(np.isfinite(values).sum(2) - 1, 0).sum(1)
-        exact, problem = (
-            ~differ.any(1) & (repeats > 1),
-            "has identical replicates at every time",
-        )
+        exact, problem = ~differ.any(1) & (repeats > 1), "has identical replicates at every time"
     else:
         steps = np.diff(np.fmax.reduce(values, axis=2), axis=1)
         _, group, copies = np.unique(steps, axis=0, return_inverse=True, return_counts=True)
-        exact, problem = (
-            (copies[group] - 1) * steps.shape[1] > 1,
-            "has the same shape as another",
-        )
+        exact, problem = (copies[group] - 1) * steps.shape[1] > 1, "has the same shape as another"
     if exact.any():
         raise ValueError(
             f"Item {str(data['item'].to_numpy()[exact][0])!r} {problem}, and the prior on "
