@@ -6,6 +6,7 @@ So the table is never copied whole, and another number of genes or samples seldo
 import numpy as np
 
 MAX_WIDTH = 512  # genes; a block's intermediate results then stay in the cache
+GROUP = 10  # thresholds that are scored together, reading only the genes that they keep
 
 
 def padded(size: int, least: int) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesclust_jax.data.table import listing
-from bayesclust_jax.nsc.inputs import read_labels, read_new, read_training, sample_names
+from bayesclust_jax.nsc.inputs import read_test, read_training
 from bayesclust_jax.nsc.moments import class_moments
 
 
@@ -26,11 +26,8 @@ def heterogeneity(
     `summary` reduces the genes to one number; those that never vary have no `rho2`.
     """
     training = measured = read_training(X, y, genes_in_rows)
-    if (X_test is None) != (y_test is None):
-        raise ValueError("Give both X_test and y_test, or neither.")
-    if X_test is not None:
-        x = read_new(X_test, training.genes, training.x.shape[1], genes_in_rows)
-        labels = read_labels(y_test, sample_names(X_test, genes_in_rows))
+    if test := read_test(X_test, y_test, training, genes_in_rows):
+        x, labels = test
         codes = pd.Index(training.classes).get_indexer(labels)
         if (codes < 0).any():
             unknown = listing(np.unique(labels[codes < 0]).tolist())

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
 
 from bayesclust_jax.nsc.fitted import Fitted
 from bayesclust_jax.nsc.folds import make_splits
@@ -112,6 +113,11 @@ class NearestShrunkenCentroids(Fitted, ClassifierMixin, BaseEstimator):
         self.classes_, self.priors_ = training.classes, settings.priors
         self.gene_names_, self._centroids, self._fold_peaks = training.genes, full, peaks
         return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write a netCDF file for `bayesclust_jax.load`. It holds no training samples."""

@@ -9,7 +9,8 @@ from sklearn.model_selection import PredefinedSplit, StratifiedGroupKFold
 from bayesclust_jax.arguments import check_count
 from bayesclust_jax.data.table import listing
 from bayesclust_jax.nsc.centroids import LEAST_PER_CLASS
-from bayesclust_jax.nsc.inputs import Training, read_labels
+from bayesclust_jax.nsc.inputs import Training, check_order, read_labels
+from bayesclust_jax.nsc.memory import require_folds
 
 type Split = tuple[np.ndarray, np.ndarray]  # training rows, held-out rows
 
@@ -28,16 +29,21 @@ def balanced_folds(y: Any, num_folds: int | None = None, seed: Any = 0) -> np.nd
 
 def make_splits(training: Training, cv: Any, groups: Any, seed: Any, variance: str) -> list[Split]:
     """The splits that `cv` stands for, once they are known to leave enough to train on."""
+    check_order("cv", cv, training.samples)
     if groups is not None:
+        check_order("groups", groups, training.samples)
         groups = np.asarray(groups)
         if groups.shape != training.codes.shape or pd.isna(groups).any():
             raise ValueError(f"groups must name a group for each of {len(training.x)} samples.")
     if are_given(cv):
         splits = _given(training, cv)
     elif hasattr(cv, "split"):
-        splits = list(cv.split(training.x, training.classes[training.codes], groups))
+        arguments = training.x, training.classes[training.codes], groups
+        if hasattr(cv, "get_n_splits"):
+            require_folds(training, cv.get_n_splits(*arguments))
+        splits = list(cv.split(*arguments))
     else:
-        splits = _from_folds(_drawn(training, cv, groups, np.random.default_rng(seed)))
+        splits = _from_folds(training, _drawn(training, cv, groups, np.random.default_rng(seed)))
     splits = [split for split in splits if len(split[1])]
     _check_splits(training, splits, variance)
     return splits
@@ -80,7 +86,8 @@ def _drawn(training: Training, cv: Any, groups: Any, rng: np.random.Generator) -
     return folds
 
 
-def _from_folds(folds: np.ndarray) -> list[Split]:
+def _from_folds(training: Training, folds: np.ndarray) -> list[Split]:
+    require_folds(training, int(folds.max()) + 1)
     return list(PredefinedSplit(folds).split())
 
 
@@ -91,7 +98,7 @@ def _given(training: Training, cv: Any) -> list[Split]:
         splits = [_pair(entry, size) for entry in entries]
     elif len(entries) == size:
         folds = pd.Series(entries)
-        splits = _from_folds(pd.factorize(folds.mask(folds == -1), sort=True)[0])
+        splits = _from_folds(training, pd.factorize(folds.mask(folds == -1), sort=True)[0])
     else:
         raise ValueError(f"cv gives the folds of {len(entries)} samples, but there are {size}.")
     unseen = np.ones(size, bool)

@@ -5,13 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_array, column_or_1d
+from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from bayesclust_jax.data.sources import as_array
 from bayesclust_jax.data.table import listing
-
-LARGEST = 1e100  # sums of squares stay finite
+from bayesclust_jax.nsc.values import as_numbers, require_dense
 
 
 class Training(NamedTuple):
@@ -41,7 +40,7 @@ def read_training(X: Any, y: Any, genes_in_rows: bool) -> Training:
             f"y labels the {X.shape[1]} genes, not the {X.shape[0]} samples. "
             + _other_way(genes_in_rows)
         )
-    x, genes = _numbers(X), _gene_names(X)
+    x, genes = as_numbers(X), _gene_names(X)
     if genes is not None:
         _check_unique(genes)
     samples = sample_names(X, genes_in_rows=False)
@@ -60,9 +59,7 @@ def read_labels(y: Any, samples: pd.Index) -> np.ndarray:
     if absent.any():
         name = samples[absent].tolist()[0]
         raise ValueError(f"The label of sample {name!r} is missing (NaN).")
-    named = isinstance(y, pd.Series) and not pd.api.types.is_numeric_dtype(samples)
-    if named and not y.index.equals(samples) and set(y.index) == set(samples):
-        raise ValueError("y names the samples in another order than X. Reorder it with y.loc.")
+    check_order("y", y, samples)
     if labels.dtype == object and len({isinstance(label, str) for label in labels}) > 1:
         raise ValueError("The labels mix text and numbers. Make them all text.")
     with warnings.catch_warnings():
@@ -72,13 +69,34 @@ def read_labels(y: Any, samples: pd.Index) -> np.ndarray:
     return labels
 
 
+def check_order(name: str, values: Any, samples: pd.Index) -> None:
+    """Values go with samples by position, so names that say otherwise are a mistake."""
+    named = isinstance(values, pd.Series) and not pd.api.types.is_numeric_dtype(samples)
+    if named and not values.index.equals(samples) and set(values.index) == set(samples):
+        raise ValueError(
+            f"{name} names the samples in another order than X. Reorder it with {name}.loc."
+        )
+
+
+def read_test(
+    X_test: Any, y_test: Any, training: Training, genes_in_rows: bool
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """The samples and labels of a test set, if there is one."""
+    if (X_test is None) != (y_test is None):
+        raise ValueError("Give both X_test and y_test, or neither.")
+    if X_test is None:
+        return None
+    x = read_new(X_test, training.genes, training.x.shape[1], genes_in_rows)
+    return x, read_labels(y_test, sample_names(X_test, genes_in_rows))
+
+
 def read_new(X: Any, genes: pd.Index | None, num_genes: int, genes_in_rows: bool) -> np.ndarray:
     """New samples, with their genes in the training order."""
     X = _samples_in_rows(X, genes_in_rows)
     names = _gene_names(X)
     if genes is not None and names is not None:
-        return _numbers(X if names.equals(genes) else _matched(X, genes, genes_in_rows))
-    x = _numbers(X)
+        return as_numbers(X if names.equals(genes) else _matched(X, genes, genes_in_rows))
+    x = as_numbers(X)
     if x.shape[1] != num_genes:
         raise ValueError(
             f"X has {x.shape[1]} features, but NearestShrunkenCentroids is expecting {num_genes} "
@@ -97,6 +115,9 @@ def sample_names(X: Any, genes_in_rows: bool) -> pd.Index:
 def _samples_in_rows(X: Any, genes_in_rows: bool) -> Any:
     if hasattr(X, "to_pandas"):  # xarray, Polars and Arrow keep their names this way
         X = X.to_pandas()
+    elif hasattr(X, "to_df"):  # AnnData
+        require_dense(X.X)
+        X = X.to_df()
     if isinstance(X, np.ma.MaskedArray) or not hasattr(X, "shape"):
         X = as_array(X)
     return X.T if genes_in_rows else X
@@ -141,37 +162,3 @@ def _matched(frame: pd.DataFrame, genes: pd.Index, genes_in_rows: bool) -> pd.Da
     used = np.flatnonzero(names.isin(wanted))
     _check_unique(names[used])
     return frame.iloc[:, used[names[used].get_indexer(wanted)]]
-
-
-def _numbers(X: Any) -> np.ndarray:
-    is_frame = isinstance(X, pd.DataFrame)
-    x = check_array(_frame_values(X) if is_frame else X, ensure_all_finite=False, input_name="X")
-    if x.dtype.kind not in "fiub":
-        x = x.astype(float)
-    # The extremes take no memory, and NaN reaches them.
-    if not -LARGEST < float(x.min()) <= float(x.max()) < LARGEST:
-        row = int(np.argmin(np.maximum(-x.min(1), x.max(1)).astype(float) < LARGEST))
-        column = int(np.argmin(np.abs(x[row].astype(float)) < LARGEST))
-        value = float(x[row, column])
-        sample, gene = (
-            (X.index.tolist()[row], X.columns.tolist()[column]) if is_frame else (row, column)
-        )
-        fault = "missing (NaN)" if np.isnan(value) else f"{value:g}, too large to use"
-        raise ValueError(
-            f"In sample {sample!r}, gene {gene!r} is {fault}. Impute the value, or drop the gene."
-        )
-    return x if x.flags.forc else np.ascontiguousarray(x)
-
-
-def _frame_values(frame: pd.DataFrame) -> np.ndarray:
-    values = frame.to_numpy()
-    if values.dtype.kind in "fiubc":
-        return values
-    numbers = np.empty(values.shape, order="F")
-    for position, name in enumerate(frame.columns):
-        cells = values[:, position].astype(object)
-        try:
-            numbers[:, position] = np.where(pd.isna(cells), np.nan, cells)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"{name!r} is not a gene with numbers: {error}.") from None
-    return numbers

@@ -5,12 +5,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from bayesclust_jax.nsc.blocks import block_width, columns, in_blocks, padded
+from bayesclust_jax.nsc.blocks import GROUP, block_width, columns, in_blocks, padded
 from bayesclust_jax.nsc.centroids import Centroids
+from bayesclust_jax.nsc.memory import require_scores
 from bayesclust_jax.runtime import full_precision
 
-# Thresholds go in groups, and each group reads only the genes that it keeps.
-GROUP = 10
 MAX_HEIGHT = 256
 
 
@@ -18,6 +17,7 @@ def sample_scores(
     x: np.ndarray, centroids: Centroids, priors: np.ndarray, thresholds: np.ndarray
 ) -> np.ndarray:
     """(sample, threshold, class), under the centroids of one part."""
+    require_scores(len(x), len(thresholds), len(priors))
     rows, cutoffs = np.arange(len(x))[None], centroids.cutoff(thresholds)[None]
     return part_scores(x, rows, centroids, priors, cutoffs, max(len(x), 32))[0]
 

@@ -36,6 +36,7 @@ def cross_validate(
     """The path, with the errors and predictions of the folds of `model.cv`."""
     training, settings, full = prepare(model, X, y)
     grid = make_grid(full, settings, thresholds)
+    table = path_table(training, settings, full, grid)
     splits = make_splits(training, model.cv, groups, model.random_state, settings.variance)
     folds = Folds(training, [splits])
     rows, fold = folds.held[folds.is_held], np.nonzero(folds.is_held)[0]
@@ -43,7 +44,6 @@ def cross_validate(
     scores = Validation(folds, settings, full).scores([grid])[folds.is_held][order]
     rows, fold, predicted = rows[order], fold[order], scores.argmax(-1)
     errors = (predicted != training.codes[rows, None]).sum(0)
-    table = path_table(training, settings, full, grid)
     names = training.samples.to_flat_index()[rows]
     return CrossValidation(
         table.assign(cv_errors=errors, cv_error_rate=errors / len(rows)),
