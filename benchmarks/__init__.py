@@ -1,0 +1,1 @@
+"""Every feature beside its yardsticks: `python -m benchmarks --help`."""
