@@ -11,6 +11,8 @@ from tqdm.auto import tqdm
 
 from bayesclust_jax.arguments import check_names
 from bayesclust_jax.data import region_series as reader
+from bayesclust_jax.devices import Devices
+from bayesclust_jax.machine import require_memory
 from bayesclust_jax.stability import group, memory, results, saving
 from bayesclust_jax.stability.checks import check_resamples, num_replicates
 from bayesclust_jax.stability.replicates import count_together
@@ -35,6 +37,7 @@ def basc(
     group_resamples: Any = None,
     subject_scales: Any = None,
     algorithm: str | None = None,
+    devices: Devices = None,
     seed: int = 0,
     progress_bar: bool = True,
     **reading: Any,
@@ -56,6 +59,8 @@ def basc(
         group_resamples: The number of group replicates (100), or the subjects of each.
         subject_scales: For each scale of a group, that of its subjects; by default the same.
         algorithm: "chain" or "rounds"; by default whichever suits the device.
+        devices: "all", a number or a list of JAX devices, which share the replicates. Under
+            `jax.distributed`, every process makes the same call and gets the whole result.
         reading: Options of `data.series`, such as `exclude` or `atlas`.
     """
     check_names(reading, reader.OPTIONS, "option of basc or data.series")
@@ -75,6 +80,7 @@ def basc(
         block_length=block_length,
         method=method,
         algorithm=algorithm,
+        devices=devices,
         seed=seed,
     )
     _check_memory(first.sizes["region"], len(subjects or ()), settings)
@@ -101,7 +107,7 @@ def basc(
 def _check_memory(num_regions: int, num_subjects: int, settings: Settings) -> None:
     count, replicates = len(settings.scales), num_replicates(settings.resamples)
     cuts = settings.num_clusters if isinstance(settings.num_clusters, list) else settings.scales
-    memory.require(
+    require_memory(
         memory.basc_bytes(num_regions, count, max(cuts), replicates, num_subjects),
         f"{num_regions:,} regions at {count} scales"
         + f" for {num_subjects} subjects" * (num_subjects > 0),
@@ -112,9 +118,8 @@ def _check_memory(num_regions: int, num_subjects: int, settings: Settings) -> No
 def _one_level(data: xr.DataArray, settings: Settings, bar: Callable[..., tqdm]) -> xr.Dataset:
     source, draws = Resampled(data.values, settings), draws_for(settings.resamples)
     with bar(total=len(draws)) as progress:
-        counts = count_together(source, draws, settings.scales, progress.update)
-    pairs = zip(settings.scales, counts, strict=True)
-    grid = [results.judge(scale, scale, matrix, settings) for scale, matrix in pairs]
+        counts = count_together(source, draws, settings.scales, progress.update, settings.mesh)
+    grid = results.judge(dict(zip(settings.scales, counts, strict=True)), None, settings)
     return results.assemble(grid, data["region"].values.tolist(), settings)
 
 
@@ -157,7 +162,7 @@ def _subject_counts(
     with bar(total=len(names) * len(draws), desc="subjects") as progress:
         for at in range(len(names)):
             source = kept.pop(at) if at in kept else load(at)
-            counts[:, at] = count_together(source, draws, sizes, progress.update)
+            counts[:, at] = count_together(source, draws, sizes, progress.update, settings.mesh)
     return dict(zip(sizes, counts, strict=True))
 
 

@@ -76,7 +76,8 @@ def sampler(
         numbers = _whole_numbers(key, size + 1)
         block_length = jnp.asarray(lengths)[numbers[0] % len(lengths)]
         block, offset = jnp.divmod(jnp.arange(size), block_length)
-        return series[(numbers[1 + block] % length + offset) % length]
+        rows = (numbers[1 + block] % length + offset) % length
+        return series[lax.optimization_barrier(rows)]  # or XLA finds the row anew for each cell
 
     return blocks
 
@@ -95,9 +96,10 @@ def ar1_replay(series: Array, length: Array | int) -> Callable[[Array], Array]:
 
 
 def _gaussian_sampler(series: Array, length: Array | int) -> Callable[[Array], Array]:
-    slope = jnp.clip(_slopes(_centred(series, length), length).mean(), -0.9999, 0.9999)
+    centred = _centred(series, length)
+    slope = jnp.clip(_slopes(centred, length).mean(), -0.9999, 0.9999)
     # R'R is the correlation matrix. Unlike its Cholesky factor, R exists with few observations.
-    factor = jnp.linalg.qr(unit_columns(series, length), mode="r")
+    factor = jnp.linalg.qr(centred * _reciprocal_roots((centred**2).sum(axis=0)), mode="r")
     spread = jnp.where(jnp.arange(len(series)) == 0, 1, jnp.sqrt(1 - slope**2))[:, None]
 
     def draw(key: Array) -> Array:
@@ -124,21 +126,23 @@ def _autoregress(slope: Array, shocks: Array) -> Array:
 def _centred(series: Array, length: Array | int) -> Array:
     """Taking away the first row first leaves a constant column exactly 0."""
     used = (jnp.arange(len(series)) < length).astype(jnp.promote_types(series.dtype, jnp.float32))
-    shifted = series - series[0]
-    means = jnp.matmul(used / used.sum(), shifted, precision="highest")
-    return used[:, None] * (shifted - means)
+    shifted = used[:, None] * (series - series[0])
+    return shifted - used[:, None] * (shifted.sum(axis=0) / used.sum())
 
 
-def unit_columns(series: Array, length: Array | int) -> Array:
-    """Columns whose dot products are correlations. A constant one becomes 0."""
+def _reciprocal_roots(squares: Array) -> Array:
+    return jnp.where(squares > 0, lax.rsqrt(squares), 0)
+
+
+def correlations(series: Array, length: Array | int) -> Array:
+    """A constant column has 0 throughout, even with itself."""
     centred = _centred(series, length)
-    # As a product, this sum runs along the rows in memory, which is several times faster.
-    squares = jnp.matmul(jnp.ones(len(series), centred.dtype), centred**2, precision="highest")
-    return centred * jnp.where(squares > 0, lax.rsqrt(squares), 0)
+    products = jnp.matmul(centred.T, centred, precision="highest")
+    factors = _reciprocal_roots(products.diagonal())
+    return products * (factors[:, None] * factors)
 
 
 def correlation(series: ArrayLike) -> Array:
     """The correlations of the columns. A constant column has correlation 0 with every other."""
     series = jnp.asarray(series)
-    unit = unit_columns(series, len(series))
-    return jnp.fill_diagonal(jnp.matmul(unit.T, unit, precision="highest"), 1, inplace=False)
+    return jnp.fill_diagonal(correlations(series, len(series)), 1, inplace=False)

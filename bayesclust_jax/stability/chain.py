@@ -13,6 +13,11 @@ CPU_OPTIONS: dict[str, str | int] = {
     "xla_disable_hlo_passes": "tree_reduction_rewriter",
     "xla_cpu_prefer_vector_width": 512,
 }
+# For code that every core runs at once, which only loses by handing its steps to other threads.
+ONE_CORE_OPTIONS = CPU_OPTIONS | {
+    "xla_disable_hlo_passes": "tree_reduction_rewriter,cpu-parallel-task-assigner",
+    "xla_cpu_multi_thread_eigen": False,
+}
 
 
 class _Chain(NamedTuple):
@@ -45,7 +50,9 @@ def find_merges(similarity: Array, formula: Formula) -> Merges:
         chain = _extend(state.chain, matrix)
         top, below = _at(chain.slots, chain.tip), _at(chain.slots, chain.tip - 1)
         i, j = jnp.minimum(top, below), jnp.maximum(top, below)
-        between, size_i, size_j = _at(_at(matrix, i), j), _at(state.sizes, i), _at(state.sizes, j)
+        # XLA compiles a loop as one function only if the steps that read the matrix form a chain.
+        between = lax.optimization_barrier(_at(_at(matrix, i), j))
+        size_i, size_j = _at(state.sizes, i), _at(state.sizes, j)
         row = formula(_at(matrix, i), _at(matrix, j), between, size_i, size_j, state.sizes)
         level = jnp.minimum(between, jnp.minimum(_at(state.made_at, i), _at(state.made_at, j)))
         into, levels, steps = state.merges

@@ -9,7 +9,9 @@ import xarray as xr
 
 from bayesclust_jax.arguments import check_count, check_names
 from bayesclust_jax.data.region_series import matching_order
-from bayesclust_jax.stability import scales, summary
+from bayesclust_jax.devices import Devices, mesh_of
+from bayesclust_jax.machine import require_memory
+from bayesclust_jax.stability import memory, scales, summary
 from bayesclust_jax.stability.checks import check_indices, check_resamples, check_scale
 from bayesclust_jax.stability.cores import stability_maps
 from bayesclust_jax.stability.formulas import FORMULAS
@@ -28,13 +30,20 @@ def group_stability(
     resamples: Any = 100,
     strata: Sequence[Any] | None = None,
     method: str = "ward",
+    devices: Devices = None,
     seed: int = 0,
 ) -> xr.DataArray:
     """The second level alone, from a stability matrix for each subject."""
     check_names({method: None}, FORMULAS, "method")
+    mesh = mesh_of(devices)
     names = [str(at) for at in range(check_count("The number of subjects", len(matrices), 2))]
     regions = read_stability(matrices[0])[1]
     check_scale("scale", scale, len(regions))
+    require_memory(
+        (16 * len(names) + memory.SUMMARY_BYTES) * len(regions) ** 2,
+        f"{len(names):,} subjects of {len(regions):,} regions",
+        "basc holds the subjects' stabilities in an eighth of the space.",
+    )
     stack = np.empty((len(names), len(regions), len(regions)))
     for name, source, target in zip(names, matrices, stack, strict=True):
         matrix, own = read_stability(source)
@@ -44,7 +53,7 @@ def group_stability(
         check_resamples("resamples", resamples), read_strata(strata, names), seed
     )
     source = Averaged(stack, method, choose_algorithm(method, None))
-    (counts,) = count_together(source, weights, [scale], report=lambda _: None)
+    (counts,) = count_together(source, weights, [scale], lambda _: None, mesh)
     variables: summary.Variables = {"stability": (summary.PAIRS, counts / len(weights))}
     return summary.labelled(variables, regions)["stability"]
 
@@ -101,11 +110,11 @@ def candidates(
     for scale, subject_scale in zip(settings.scales, settings.subject_scales, strict=True):
         source = Averaged(counts[subject_scale], method, settings.algorithm)
         tried = scales.neighbours(scale, source.num_regions) if settings.msteps else [scale]
-        together = count_together(source, weights.astype(np.float32), tried, report)
-        for size, matrix in dict(zip(tried, together, strict=True)).items():
-            candidate = judge(size, subject_scale, matrix.copy(), settings)
+        together = count_together(source, weights.astype(np.float32), tried, report, settings.mesh)
+        for candidate in judge(dict(zip(tried, together, strict=True)), subject_scale, settings):
+            size = candidate.scale
             if size not in best or candidate.contrast > best[size].contrast:
-                best[size] = candidate
+                best[size] = candidate._replace(counts=candidate.counts.copy())  # frees the rest
     return [best[size] for size in (sorted(best) if settings.msteps else settings.scales)]
 
 
@@ -113,10 +122,15 @@ def mixed_variables(result: xr.Dataset, counts: dict[int, np.ndarray]) -> summar
     """The core maps of the group's partitions under each subject's own stability."""
     shape = result.sizes["subject"], *result["core_maps"].shape
     maps, adjusted = np.full(shape, np.nan, np.float32), np.empty(shape[:-1], int)
-    for at, labels in enumerate(result["consensus"].values):
-        for subject, matrix in enumerate(counts[int(result["subject_scale"][at])]):
+    partitions, subject_scales = result["consensus"].values, result["subject_scale"].values
+
+    def fill(subject: int) -> None:
+        for at, labels in enumerate(partitions):
+            matrix = counts[subject_scales[at]][subject]
             mixed = stability_maps(matrix / matrix[0, 0], labels)
             maps[subject, at, :, : labels.max() + 1] = mixed["core_maps"]
             adjusted[subject, at] = mixed["adjusted"]
+
+    memory.summarizing(fill, range(len(maps)), result.sizes["region"])
     dims = "subject", "scale", "region"
     return {"mixed_maps": ((*dims, "cluster"), maps), "mixed_adjusted": (dims, adjusted)}

@@ -80,12 +80,7 @@ def _tree_and_cut(
         check_scale("num_clusters", num_clusters, len(matrix), least=1)
     tree = summary.exact_tree(matrix, method)
     curve = contrast_curve(matrix, tree, len(matrix))
-    return summary.tree_variables(matrix, tree, curve, num_clusters or best_of(curve), name)
-
-
-def best_of(curve: np.ndarray) -> int:
-    """The fewest clusters at which contrast is best, rounding aside."""
-    return 1 + int(curve.round(12).argmax())
+    return summary.tree_variables(matrix, tree, curve, num_clusters or scales.best_of(curve), name)
 
 
 def read_matrix(source: Any) -> tuple[np.ndarray, list[str]]:

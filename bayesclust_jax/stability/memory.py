@@ -1,30 +1,22 @@
-"""How much memory a job needs, so that one too large is refused before it starts."""
+"""How much memory an analysis needs, and how many workers there is room for."""
 
-import joblib
+from collections.abc import Callable, Iterable
+
 import numpy as np
-import psutil
+
+from bayesclust_jax import machine
+
+SUMMARY_BYTES = 40  # by cell of the matrix whose tree, contrast and maps are being made
 
 
-def available() -> int:
-    return psutil.virtual_memory().available
+def num_workers(bytes_each: int) -> int:
+    """A worker per core, within half of the free memory."""
+    return int(np.clip(machine.available_bytes() // (2 * bytes_each), 1, machine.num_cores()))
 
 
-def require(needed: float, job: str, advice: str) -> None:
-    if needed > available():
-        raise ValueError(
-            f"{job} would need about {needed / 1e9:,.1f} GB of memory, but "
-            f"{available() / 1e9:,.1f} GB is available. {advice}"
-        )
-
-
-def replicate_bytes(num_regions: int) -> int:
-    """A few float32 matrices."""
-    return 12 * num_regions**2
-
-
-def num_workers(num_regions: int) -> int:
-    """A worker per core that this process may use, within half of the free memory."""
-    return int(np.clip(available() // (2 * replicate_bytes(num_regions)), 1, joblib.cpu_count()))
+def summarizing[T, R](work: Callable[[T], R], jobs: Iterable[T], num_regions: int) -> list[R]:
+    """`work` on each of several matrices, as many at once as there is room for."""
+    return machine.in_threads(work, jobs, num_workers(SUMMARY_BYTES * num_regions**2))
 
 
 def basc_bytes(
@@ -35,5 +27,5 @@ def basc_bytes(
     counts = num_scales * matrix * np.min_scalar_type(num_replicates).itemsize
     # One scale of all subjects is copied to the device, and a group's grid has 7 times the scales.
     group = num_subjects * (counts + counts // num_scales + 4 * maps) + 7 * counts
-    result, workspace = 8 * num_scales * matrix + 32 * maps, 40 * matrix
+    result, workspace = 8 * num_scales * matrix + 32 * maps, SUMMARY_BYTES * matrix
     return counts + result + workspace + (group if num_subjects else 0)

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from bayesclust_jax.stability import scales, summary
-from bayesclust_jax.stability.matrices import best_of
+from bayesclust_jax.stability import memory, scales, summary
 from bayesclust_jax.stability.settings import Settings
 from bayesclust_jax.stability.silhouettes import contrast_curve
 from bayesclust_jax.stability.tree import Tree
@@ -17,7 +16,7 @@ class Candidate(NamedTuple):
     """One scale's counts, with what is needed to judge it."""
 
     scale: int
-    subject_scale: int
+    subject_scale: int | None
     counts: np.ndarray
     tree: Tree
     curve: np.ndarray
@@ -27,24 +26,33 @@ class Candidate(NamedTuple):
         return self.curve[scales.best_cut(self.curve, self.scale) - 1]
 
 
-def judge(scale: int, subject_scale: int, counts: np.ndarray, settings: Settings) -> Candidate:
-    matrix = counts / counts[0, 0]
-    tree = summary.exact_tree(matrix)
-    curve = contrast_curve(matrix, tree, settings.last_cut(scale, len(matrix)))
-    return Candidate(scale, subject_scale, counts, tree, curve)
+def judge(
+    counts: dict[int, np.ndarray], subject_scale: int | None, settings: Settings
+) -> list[Candidate]:
+    """The candidate of each scale. With one level there is no `subject_scale`."""
+
+    def candidate(scale: int) -> Candidate:
+        matrix = counts[scale] / counts[scale][0, 0]
+        tree = summary.exact_tree(matrix)
+        curve = contrast_curve(matrix, tree, settings.last_cut(scale, len(matrix)))
+        return Candidate(scale, subject_scale, counts[scale], tree, curve)
+
+    return memory.summarizing(candidate, counts, len(next(iter(counts.values()))))
 
 
 def assemble(grid: list[Candidate], regions: Sequence[str], settings: Settings) -> xr.Dataset:
     """The summaries of every candidate, or of those that MSTEPS keeps."""
     kept, score = _msteps(grid, settings.seed) if settings.msteps else (grid, None)
     stability = np.empty((len(kept), len(regions), len(regions)))
-    parts = []
-    for at, (candidate, matrix) in enumerate(zip(kept, stability, strict=True)):
+
+    def summarized(at: int) -> summary.Variables:
+        candidate, matrix = kept[at], stability[at]
         np.divide(candidate.counts, candidate.counts[0, 0], out=matrix)
         size = _num_clusters(candidate, at, settings)
         part = summary.tree_variables(matrix, candidate.tree, candidate.curve, size, "consensus")
-        parts.append(part | summary.map_variables(matrix, part["consensus"][1]))
+        return part | summary.map_variables(matrix, part["consensus"][1])
 
+    parts = memory.summarizing(summarized, range(len(kept)), len(regions))
     curves = _stacked([candidate.curve for candidate in grid])
     variables: summary.Variables = {"stability": (("scale", *summary.PAIRS), stability)}
     for name, (dims, _) in parts[0].items():
@@ -78,7 +86,7 @@ def _num_clusters(candidate: Candidate, position: int, settings: Settings) -> in
     if isinstance(settings.num_clusters, list):
         return settings.num_clusters[position]
     if settings.num_clusters == "contrast":
-        return best_of(candidate.curve)
+        return scales.best_of(candidate.curve)
     return scales.best_cut(candidate.curve, candidate.scale) if settings.msteps else candidate.scale
 
 

@@ -22,10 +22,15 @@ def neighbours(scale: int, num_regions: int) -> list[int]:
     return [min(num_regions, -(-scale * tenths // 10)) for tenths in range(7, 14)]
 
 
+def best_of(curve: np.ndarray, least: int = 1, most: int | None = None) -> int:
+    """The fewest clusters at which contrast is best, rounding aside."""
+    allowed = curve[least - 1 : most]
+    return least + int(np.argmax(allowed >= allowed.max() - 1e-12 * np.abs(curve).max()))
+
+
 def best_cut(curve: np.ndarray, scale: int) -> int:
     """The cut of best contrast from scale / 1.3 to scale / 0.7."""
-    least = -(-10 * scale // 13)
-    return least + int(curve[least - 1 : 10 * scale // 7].argmax())
+    return best_of(curve, -(-10 * scale // 13), 10 * scale // 7)
 
 
 def peaks(scales: Sequence[int], curves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

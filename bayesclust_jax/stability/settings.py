@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from jax.sharding import Mesh
 
 from bayesclust_jax.arguments import check_count, check_names
 from bayesclust_jax.data.table import as_list, first_repeat
+from bayesclust_jax.devices import Devices, mesh_of
 from bayesclust_jax.stability.checks import MIN_OBSERVATIONS, check_resamples, check_scale
 from bayesclust_jax.stability.formulas import FORMULAS
 from bayesclust_jax.stability.scales import default_grid
@@ -27,6 +29,7 @@ class Settings:
     block_length: Any
     method: str
     algorithm: str
+    mesh: Mesh | None
     seed: int
 
     def last_cut(self, scale: int, num_regions: int) -> int:
@@ -48,6 +51,7 @@ def check_settings(
     block_length: Any,
     method: str,
     algorithm: str | None,
+    devices: Devices,
     seed: int,
 ) -> Settings:
     check_names({method: None}, METHODS, "method")
@@ -86,6 +90,7 @@ def check_settings(
         block_length,
         method,
         choose_algorithm(method, algorithm),
+        mesh_of(devices),
         check_count("seed", seed, least=0),
     )
 

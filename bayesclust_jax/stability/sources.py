@@ -9,11 +9,13 @@ import numpy as np
 from jax import Array, lax
 
 from bayesclust_jax.runtime import Node
-from bayesclust_jax.stability.bootstrap import block_lengths, sampler, unit_columns
+from bayesclust_jax.stability.bootstrap import block_lengths, correlations, sampler
 from bayesclust_jax.stability.checks import check_indices
 from bayesclust_jax.stability.kmeans import kmeans
 from bayesclust_jax.stability.settings import Settings
 from bayesclust_jax.stability.tree import agglomerate, lowest_members
+
+MATRIX_BYTES = {"chain": 12, "rounds": 28}  # by cell of a replicate's similarity matrix
 
 
 class Source(Node):
@@ -26,9 +28,24 @@ class Source(Node):
     def num_regions(self) -> int:
         raise NotImplementedError
 
+    @property
+    def nbytes(self) -> int:
+        return sum(leaf.nbytes for leaf in jax.tree.leaves(self))
+
+    @property
+    def replicate_bytes(self) -> int:
+        """What one replicate needs while it runs."""
+        return MATRIX_BYTES[self.algorithm] * self.num_regions**2
+
     def labeller(self, scales: Array) -> Callable[[Array], Array]:
         """The function from one replicate's draw to its (scale, region) labels."""
         raise NotImplementedError
+
+    def labels_in_turn(self, draws: Array, scales: Array, count: Array) -> Array:
+        """(draw, scale, region) labels, of which only the first `count` are worked out."""
+        label = self.labeller(scales)
+        blank = jnp.zeros((len(draws), len(scales), self.num_regions), jnp.int32)
+        return lax.fori_loop(0, count, lambda at, done: done.at[at].set(label(draws[at])), blank)
 
     def _cuts(self, similarity: Array, scales: Array) -> Array:
         tree = agglomerate(similarity, self.method, algorithm=self.algorithm)
@@ -65,6 +82,10 @@ class Resampled(Source):
     def num_regions(self) -> int:
         return self.series.shape[1]
 
+    @property
+    def replicate_bytes(self) -> int:
+        return super().replicate_bytes + 3 * self.series.nbytes
+
     def labeller(self, scales: Array) -> Callable[[Array], Array]:
         if self.bootstrap != "given":
             sample = sampler(self.series, self.length, self.bootstrap, self.block_lengths)
@@ -73,10 +94,9 @@ class Resampled(Source):
             key = jax.random.wrap_key_data(self.seed, impl="threefry2x32")
             key = jax.random.fold_in(key, draw[0])
             if self.bootstrap == "given":
-                unit = unit_columns(self.series[draw[1:]], len(draw) - 1)
+                similarity = correlations(self.series[draw[1:]], len(draw) - 1)
             else:
-                unit = unit_columns(sample(key), self.length)
-            similarity = unit.T @ unit
+                similarity = correlations(sample(key), self.length)
             if self.method != "kmeans":
                 return self._cuts(similarity, scales)
             key = jax.random.fold_in(key, 2**32 - 1)  # a counter that the sample never reaches

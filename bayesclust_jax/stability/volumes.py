@@ -8,7 +8,7 @@ import xarray as xr
 from bayesclust_jax.arguments import as_number
 from bayesclust_jax.data import nifti
 from bayesclust_jax.data.region_series import checked_values, runs_in
-from bayesclust_jax.stability import memory
+from bayesclust_jax.machine import require_memory
 from bayesclust_jax.stability.growing import edges_of, grow
 
 
@@ -26,7 +26,7 @@ def parcellate(images: Any, mask: Any, *, size: float = 1000.0, areas: Any = Non
         [nifti.load(run, "an image", 4, grid) for run in runs_in(images)],
     )
     places, lengths = np.argwhere(inside), [run.shape[3] for run in runs]
-    memory.require(
+    require_memory(
         len(places) * (4 * sum(lengths) + 16 * max(lengths) + 2000)
         + 8 * inside.size * max(lengths),
         f"Growing regions from {len(places):,} voxels and {sum(lengths):,} volumes",

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import adjusted_rand_score
 
 import bayesclust_jax as bc
-from bayesclust_jax import stability
+from bayesclust_jax import machine, stability
 from bayesclust_jax.stability import analysis, group, memory
 from bayesclust_jax.stability.kmeans import kmeans
 from tests.stability.known import TRUTH, assert_same_partition, networks, scipy_stability, together
@@ -231,6 +231,6 @@ def test_mistakes_are_named_before_any_replicate(series, options, message, monke
 
 
 def test_a_job_too_large_is_refused_with_the_estimate(monkeypatch):
-    monkeypatch.setattr(memory, "available", lambda: 8e9)
+    monkeypatch.setattr(machine, "available_bytes", lambda: 8e9)
     with pytest.raises(ValueError, match=r"20,000 regions at 2 scales would need about 23\.2 GB"):
         basc(np.random.default_rng(0).normal(size=(20, 20_000)))
