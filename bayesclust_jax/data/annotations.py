@@ -7,21 +7,22 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .cells import NumberFormat
+from .cells import NumberFormat, is_number
 from .table import Table, first_repeat
 
 # Dimensions and variables of the data and of the results that carry these columns along.
 RESERVED = frozenset({"item", "time", "replicate", "cluster", "value", "chain", "draw"})
+# Codes such as 007, 1e5 or a barcode would not survive as numbers.
+_CODE = re.compile(r"0\d+|\d+[eE]\d+|-?\d{16,}")
 
 
 def read_annotation(table: Table, column: int, numbers: NumberFormat) -> np.ndarray:
     """Numbers if every filled cell is a quantity, and otherwise the text as typed."""
-    if table.columns[column].dtype != object:
+    if table.columns[column].dtype.kind in "iuf":
         return table.columns[column].copy()
     text = np.array(table.text(column), dtype=object)
     filled = numbers.filled(table, column)
-    # Codes such as 007, 1e5 or a barcode would not survive as numbers.
-    if not filled or any(re.fullmatch(r"0\d+|\d+[eE]\d+|-?\d{16,}", cell) for cell in filled):
+    if not filled or not is_number(filled[0]) or any(map(_CODE.fullmatch, filled)):
         return text
     try:
         values = numbers.read(table, [column])[:, 0]
@@ -29,6 +30,12 @@ def read_annotation(table: Table, column: int, numbers: NumberFormat) -> np.ndar
         return text
     whole = all(re.fullmatch(r"-?\d+", cell) for cell in text) and not np.isnan(values).any()
     return values.astype(np.int64) if whole else values
+
+
+def read_annotations(
+    table: Table, columns: Iterable[int], numbers: NumberFormat
+) -> list[tuple[str, np.ndarray]]:
+    return [(table.name(at), read_annotation(table, at, numbers)) for at in columns]
 
 
 def item_coords(

@@ -17,6 +17,7 @@ from .features import (
     row_blocks,
     words_in,
 )
+from .file import as_file
 from .table import listing
 from .words import ABSENT, NO, YES, number_in, word
 
@@ -45,10 +46,10 @@ def binary(
     Parameters
     ----------
     source
-        A CSV or TSV file (gzipped or not), a DataFrame, a DataArray, or a dense or sparse array,
-        with a row per item. A result of this function comes back unchanged.
+        A CSV, TSV, xlsx or Parquet file, a DataFrame, a DataArray, an AnnData, or a dense or
+        sparse array, with a row per item. A result of this function comes back unchanged.
     id
-        The column of item names. By default, a leading column that plainly holds names.
+        The column of item names. By default, a column that plainly holds names.
     exclude
         Columns that are not features. They stay as coordinates along `item`.
     missing
@@ -57,8 +58,9 @@ def binary(
         The value, or values, read as 1, for a coding other than 0/1, yes/no or True/False.
     negative
         The values read as 0. By default, the one value that `positive` leaves.
-    sep
-        The separator, for a file that leaves it in doubt.
+    sheet, encoding, separator
+        For a file that leaves them in doubt: a workbook's sheet, a text's encoding if it is not
+        UTF-8, and the character between cells. `sep` is short for `separator`.
 
     Examples
     --------
@@ -68,14 +70,13 @@ def binary(
     >>> binary([[1, 2, -9]], positive=2, missing=-9).values
     array([[ 0.,  1., nan]], dtype=float32)
     """
-    sep = separator or sep
-    source = as_source(source, id)
+    source = as_source(as_file(source, sheet, encoding, separator or sep), id)
     if is_own_output(source, "positive", exclude, missing):
         stated = {"positive": words_in(positive), "negative": words_in(negative)}
         same = all(words <= set(recorded(source, name)) for name, words in stated.items())
         if same and _is_zero_or_one(source.values):
             return source
-    return read_binary(source, id, exclude, missing, words_in(positive), words_in(negative), sep)
+    return read_binary(source, id, exclude, missing, words_in(positive), words_in(negative))
 
 
 def read_binary(
@@ -85,7 +86,6 @@ def read_binary(
     missing: Any,
     ones: set[str],
     zeros: set[str],
-    sep: str | None,
     wanted: Sequence[str] | None = None,
 ) -> xr.DataArray:
     codes = words_in(missing)
@@ -103,7 +103,7 @@ def read_binary(
         may_be_negative = num_rows < 3 and bool(ones) and not zeros
         return len(text) > num_rows / 2 and not text & answers and not may_be_negative
 
-    features = read_features(source, id, exclude, sep, names_items, wanted)
+    features = read_features(source, id, exclude, names_items, wanted)
     ones, zeros = _coding(features, ones, zeros, absent) if ones else (set(ONES), set(ZEROS))
     meaning = dict.fromkeys(ones, 1.0) | dict.fromkeys(zeros, 0.0) | dict.fromkeys(absent, np.nan)
 

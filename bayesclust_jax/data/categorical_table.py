@@ -10,6 +10,7 @@ import xarray as xr
 
 from .feature_sources import as_source
 from .features import Column, Features, is_own_output, read_features, row_blocks, words_in
+from .file import as_file
 from .table import as_list, first_repeat, listing
 from .words import ABSENT, NO, YES, in_natural_order, number_in, spelling, word
 
@@ -37,7 +38,7 @@ def categorical(
 
     Parameters
     ----------
-    source, id, exclude, missing, sep
+    source, id, exclude, missing, sheet, encoding, separator, sep
         As for `binary`.
     levels
         The levels in order: one list for all features, or a mapping from some features to theirs.
@@ -51,11 +52,10 @@ def categorical(
     >>> data.values[:, 0]
     array([1., 0., 1.], dtype=float32)
     """
-    sep = separator or sep
-    source = as_source(source, id)
+    source = as_source(as_file(source, sheet, encoding, separator or sep), id)
     if levels is None and is_own_output(source, "levels", exclude, missing) and _are_codes(source):
         return source
-    return read_categorical(source, id, exclude, missing, levels, sep)
+    return read_categorical(source, id, exclude, missing, levels)
 
 
 def levels_of(data: xr.DataArray) -> list[list[str]]:
@@ -71,16 +71,17 @@ def read_categorical(
     exclude: Any,
     missing: Any,
     levels: Any,
-    sep: str | None,
     wanted: Sequence[str] | None = None,
 ) -> xr.DataArray:
     codes = words_in(missing)
+    lists = levels.values() if isinstance(levels, Mapping) else [levels]
+    answers = set().union(*map(words_in, lists))
 
     def names_items(words: set[str], num_rows: int) -> bool:
-        text = [cell for cell in words if number_in(cell) is None]
+        text = [cell for cell in words - answers if number_in(cell) is None]
         return (num_rows >= 10 or wanted is not None) and len(text) > num_rows * 0.8
 
-    features = read_features(source, id, exclude, sep, names_items, wanted)
+    features = read_features(source, id, exclude, names_items, wanted)
     declared = _declared(features, levels, codes)
     found: list[list[str]] = []
     headers_are_cells = []
@@ -104,7 +105,7 @@ def read_categorical(
         return values
 
     values = features.values(decode)
-    if all(headers_are_cells) and features.table.lines and not _is_count(features.names):
+    if all(headers_are_cells) and features.table.is_from_file and not _is_count(features.names):
         raise ValueError(
             f"The headers of {features.table.origin} ({listing(features.names)}) look like a row "
             "of data. Add a header row that names the features."

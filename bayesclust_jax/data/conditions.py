@@ -27,10 +27,12 @@ class _Excerpt(Table):
 
 
 def _excerpt(table: Table, rows: np.ndarray, dropped: Iterable[int]) -> Table:
-    kept = sorted(set(range(len(table.headers))) - set(dropped))
+    kept = table.others(*dropped)
     headers, columns = [table.headers[at] for at in kept], [table.columns[at][rows] for at in kept]
-    lines = None if table.lines is None else [table.lines[row] for row in rows]
-    return _Excerpt(table.origin, headers, columns, lines, table.separator, table.has_headers, rows)
+    lines = None if table.lines is None else table.lines[rows]
+    return _Excerpt(
+        table.origin, headers, columns, lines, table.separator, table.has_headers, rows=rows
+    )
 
 
 def read_conditions(

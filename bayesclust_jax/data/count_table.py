@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from .cells import NumberFormat
 from .feature_sources import as_source
-from .features import Column, read_features, recorded, words_in
+from .features import Features, read_features, recorded, words_in
+from .file import as_file
+from .ids import check_not_id
 from .table import as_list
-from .words import ABSENT, number_in, word
 
 SMALLEST_FACTOR = 1e-10  # for an item with no counts, which then says nothing
+ADVICE = "Round estimated counts, list a code in missing=, or name the column in exclude= or id=."
 
 
 def counts(
@@ -22,6 +25,7 @@ def counts(
     exclude: Any = (),
     missing: Any = (),
     size_factors: Any = None,
+    decimal: str | None = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -31,21 +35,23 @@ def counts(
 
     Parameters
     ----------
-    source, id, exclude, missing, sep
-        As for `binary`.
+    source, id, exclude, missing, sheet, encoding, separator, sep
+        As for `binary`. Columns of words stay as coordinates along `item`.
     size_factors
         What multiplies an item's rates: a column, a number per item, or by default 1. "total" is
         its total count over the average item's, so that items cluster by their profiles.
+    decimal
+        The decimal mark, for a file that leaves in doubt which mark groups thousands.
 
     Examples
     --------
     >>> counts([[1, 3], [3, 9]], size_factors="total")["size_factor"].values
     array([0.5, 1.5])
     """
-    sep = separator or sep
+    source = as_file(source, sheet, encoding, separator or sep)
     if isinstance(source, xr.Dataset):
         return _already_read(source)
-    return _read(source, id, exclude, words_in(missing), size_factors, sep)
+    return _read(source, id, exclude, words_in(missing), size_factors, decimal)
 
 
 def counts_like(source: Any, like: xr.Dataset) -> xr.Dataset:
@@ -72,7 +78,7 @@ def _already_read(data: xr.Dataset) -> xr.Dataset:
     if "size_factors" not in data.attrs:
         raise ValueError("Counts must be a table, an array or the result of bc.data.counts.")
     values = data["count"].to_numpy()
-    if (wrong := (values < 0) | (np.floor(values) < values) | np.isinf(values)).any():
+    if (wrong := _not_counts(values)).any():
         item, feature = np.argwhere(wrong)[0]
         raise ValueError(
             f"Item {data['item'].values[item]!r} has {values[item, feature]:g} in "
@@ -88,41 +94,27 @@ def _read(
     exclude: Any,
     codes: set[str],
     factors: Any,
-    sep: str | None,
+    decimal: str | None,
     wanted: Sequence[str] | None = None,
     averages: np.ndarray | None = None,
 ) -> xr.Dataset:
-    absent, method = ABSENT | codes, "none" if factors is None else "given"
+    method = "none" if factors is None else "given"
     if isinstance(factors, str):
         method = "total" if factors == "total" else f"column {factors}"
     by_column = method.startswith("column ")
 
-    def names_items(words: set[str], num_rows: int) -> bool:
-        return sum(number_in(cell) is None for cell in words - absent) > num_rows / 2
-
     others = [*as_list(exclude), *([factors] if by_column else [])]
-    features = read_features(as_source(source, id), id, others, sep, names_items, wanted)
-
-    def decode(_: int, column: Column) -> list[float]:
-        values = []
-        for at, cell in enumerate(map(word, column.cells)):
-            values.append(np.nan if cell in absent else float(cell) if cell.isdecimal() else -1.0)
-            if values[-1] < 0 and (column.codes == at).any():
-                raise ValueError(
-                    f"{features.first_place(column, [at])} is not a count. Round estimated counts, "
-                    "list a code in missing=, or name the column in exclude= or id=."
-                )
-        return values
-
-    table = features.labelled(features.values(decode), "counts", missing=sorted(codes))
-    values = table.to_numpy().astype(float)
+    features = read_features(as_source(source, id), id, others, None, wanted, decimal)
+    if wanted is None and not isinstance(source, xr.DataArray):
+        check_not_id(features.table, features.columns[0], features.has_id, "move it to the right")
+    values = _counts(features, NumberFormat(sorted(codes), decimal, whole=True))
+    table = features.labelled(values.astype(np.float32), "counts", missing=sorted(codes))
     seen = ~np.isnan(values)
+    values[~seen] = 0
     if averages is None:
-        averages = np.nansum(values, axis=0) / np.maximum(seen.sum(0), 1)
+        averages = values.sum(0) / np.maximum(seen.sum(0), 1)
     if method == "total":
-        factors = np.maximum(
-            np.nansum(values, 1) / np.maximum(seen @ averages, 1e-300), SMALLEST_FACTOR
-        )
+        factors = np.maximum(values.sum(1) / np.maximum(seen @ averages, 1e-300), SMALLEST_FACTOR)
     elif by_column:
         name = features.table.name(features.table.find(factors, "size_factors="))
         factors = dict(features.annotations)[name]
@@ -135,6 +127,20 @@ def _read(
         {"average": ("feature", averages)},
         {"layout": table.attrs["layout"], "size_factors": method},
     )
+
+
+def _counts(features: Features, numbers: NumberFormat) -> np.ndarray:
+    table, columns = features.table, features.columns
+    values = numbers.read(table, columns, features.items, ADVICE)
+    if (wrong := _not_counts(values)).any():
+        row, at = np.argwhere(wrong)[0]
+        place, cell = table.place(row, columns[at], features.items), table.text(columns[at])[row]
+        raise ValueError(f"{place}: {cell!r} is not a count. {ADVICE}")
+    return values
+
+
+def _not_counts(values: np.ndarray) -> np.ndarray:
+    return (values < 0) | (np.floor(values) < values) | np.isinf(values)
 
 
 def _checked(factors: Any, items: np.ndarray) -> np.ndarray:

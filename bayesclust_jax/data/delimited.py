@@ -1,133 +1,137 @@
-"""Read a delimited text file, as people save them, into a Table."""
+"""Read a delimited text file into a Table: CleverCSV finds the separator, and pandas the cells."""
 
+import bz2
 import csv
 import gzip
 import io
-import re
-import statistics
+import lzma
+import unicodedata
 import zlib
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from clevercsv import Detector
 
+from .columns import TALL, text_column
+from .file import File
+from .memory import check_fits
+from .outline import Outline, Row, outline_of
 from .table import Table
 
-UNSUPPORTED = {".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".pq", ".feather", ".zip"}
-# In order of preference: where commas are as regular as semicolons, they are decimal marks.
-SEPARATORS = ["\t", ";", ","]
+SEPARATORS = [",", ";", "\t", "|", " "]
+_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_ADVICE = (
+    "Name its encoding with encoding=, such as 'cp1252' or 'utf-16'. If it is no plain text, "
+    "give it its suffix, such as .gz or .xlsx."
+)
+CELLS_PER_CHUNK = 4_000_000
+FEW_VALUES = 500  # among a column's first 1,000 cells, for it to be held as categories
 
 
-def read_delimited(path: Path, sep: str | None = None) -> Table:
-    return parse_delimited(_read_text(path), path.name, sep)
+def read_delimited(file: File, header: bool) -> Table:
+    content = _as_utf8(file)
+    separator = file.separator or _separator(content, file.name)
+    if len(separator.encode()) != 1 or separator in '"\r\n':
+        raise ValueError(f"separator= must be one plain character; got {separator!r}.")
+    starts: list[int] = []
+    rows = _rows(content, separator, file.name, starts)
+    outline = outline_of(rows, file.name, separator, header)
+    return outline.table(_columns(content, outline, np.array(starts)))
 
 
-def parse_delimited(text: str, origin: str, sep: str | None) -> Table:
-    if not text.strip():
-        raise ValueError(f"{origin} is empty: it has no items.")
-    sep = _sniff(text, origin) if sep is None else sep
-    if len(sep) != 1:
-        raise ValueError(f"sep= must be one character; got {sep!r}.")
-    rows, lines = _split(text, sep, origin)
-    start = _header_position(rows)
-    header, rows, lines = rows[start], rows[start + 1 :], lines[start + 1 :]
-
-    width = _extent(header)
-    if all(len(row) == len(header) + 1 for row in rows) and any(any(row[width:]) for row in rows):
-        header, width = ["", *header], width + 1  # R gives its row names no header
-    width = max(width, min(len(header), max(map(_extent, rows), default=0)))
-    for row, line in zip(rows, lines, strict=True):
-        if len(row) < width or any(row[width:]):
-            raise ValueError(
-                f"{origin}, line {line} is ragged: it has {len(row)} cells separated by "
-                f"{sep!r}, but the header has {width}."
-            )
-        if row == header:
-            raise ValueError(f"{origin}, line {line} repeats the header. Remove it.")
-
-    cells = np.array([row[:width] for row in rows], dtype=object).reshape(len(rows), width)
-    used = [column for column in range(width) if header[column] or any(cells[:, column])]
-    return Table(origin, [header[at] for at in used], [cells[:, at] for at in used], lines, sep)
-
-
-def _read_text(path: Path) -> str:
-    if path.is_dir():
-        raise ValueError(f"{path} is a folder, not a table.")
-    content = path.read_bytes()
-    if path.suffix.lower() in UNSUPPORTED:
-        raise ValueError(
-            f"{path.name}: {path.suffix} files are not supported. Save the table as CSV, "
-            "or read it with pandas and pass the DataFrame."
-        )
-    try:
-        if content.startswith(b"\x1f\x8b"):
-            content = gzip.decompress(content)
-        text = content.decode("utf-8-sig")
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise ValueError(f"{path.name} is a damaged gzip file: {error}.") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise ValueError(
-            f"{path.name}, line {line} is not UTF-8 text. Save the file as 'CSV UTF-8'."
-        ) from None
-    if "\0" in text:
-        raise ValueError(
-            f"{path.name} has NUL bytes, so is not UTF-8 text. Save it as 'CSV UTF-8'."
-        )
-    return text
-
-
-def _sniff(text: str, origin: str) -> str:
-    # Quoted cells and apostrophes (5'UTR) mislead the sniffer.
-    unquoted = io.StringIO(re.sub(r"\"[^\"]*\"|'", "x", text[:1_000_000]), newline=None)
-    lines = list(islice((line for line in unquoted if line.strip()), 30))
-    sniffer = csv.Sniffer()
-    sniffer.preferred = SEPARATORS
-    # Move past titles, which have no dialect; single lines serve when a footer spoils every run.
-    runs = ["".join(lines[start : start + 10]) for start in range(len(lines))]
-    for sample in [*runs, *lines]:
+def _as_utf8(file: File) -> bytes:
+    """The text, with plain line ends. As bytes it stays small."""
+    path, encoding = Path(file), file.encoding or "utf-8-sig"
+    check_fits(4 * path.stat().st_size, f"Reading {file.name}")
+    with _OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding=_known(encoding)) as opened:
         try:
-            return sniffer.sniff(sample, "".join(SEPARATORS)).delimiter
-        except csv.Error:
-            continue
-    raise ValueError(
-        f"{origin} has no commas, semicolons or tabs between its cells. "
-        "Name the separator with sep=."
-    )
+            text = opened.read()
+        except UnicodeError as error:
+            line = getattr(error, "object", b"").count(b"\n", 0, getattr(error, "start", 0)) + 1
+            raise ValueError(
+                f"{file.name}, line {line} is not {file.encoding or 'UTF-8'} text. {_ADVICE}"
+            ) from None
+        except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+            raise ValueError(f"{file.name} is damaged, or wrongly named: {error}.") from None
+    if "\0" in text:
+        raise ValueError(f"{file.name} has NUL bytes, so is not {encoding} text. {_ADVICE}")
+    return unicodedata.normalize("NFC", text.removeprefix("\ufeff")).encode()
 
 
-def _split(text: str, sep: str, origin: str) -> tuple[list[list[str]], list[int]]:
-    """The rows that are not blank, and their line numbers.
-
-    pandas would pad short rows with missing values and forget the line numbers.
-    """
-    reader = csv.reader(
-        io.StringIO(text, newline=None), delimiter=sep, skipinitialspace=True, strict=True
-    )
-    rows, lines, line = [], [], 1
+def _known(encoding: str) -> str:
     try:
-        for row in reader:
-            if any(cells := list(map(str.strip, row))):
-                rows.append(cells)
-                lines.append(line)
+        "".encode(encoding)
+    except LookupError:
+        raise ValueError(f"encoding= names no known encoding: {encoding!r}.") from None
+    return encoding
+
+
+def _lines(content: bytes) -> Iterator[str]:
+    return map(bytes.decode, io.BytesIO(content))
+
+
+def _separator(content: bytes, origin: str) -> str:
+    lines = islice(filter(str.strip, _lines(content)), 50)
+    sample = "\n".join(line[:2000].rstrip("\n") for line in lines)
+    dialect = Detector().detect(sample or "empty", SEPARATORS)
+    if dialect is None:
+        raise ValueError(f"{origin} leaves its separator in doubt. Name it with separator=.")
+    return dialect.delimiter or "\t"  # a single column has none
+
+
+def _rows(content: bytes, separator: str, origin: str, starts: list[int]) -> Iterator[Row]:
+    """Notes in `starts` the line on which each row begins, which pandas forgets."""
+    reader = csv.reader(_lines(content), delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            starts.append(line)
+            yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
         raise ValueError(f"{origin}, line {line} has a misplaced quote mark: {error}.") from None
-    if not rows:
-        raise ValueError(f"{origin} is empty: it has no items.")
-    return rows, lines
 
 
-def _header_position(rows: list[list[str]]) -> int:
-    """The first row that is not a title or a comment, which stop well short of the table."""
-    width = statistics.median_high(map(_extent, rows))
-    for position, row in enumerate(rows):
-        is_comment = row[0].startswith("#") and _extent(row) < width
-        if _extent(row) > width / 2 and not is_comment:
-            return position
-    return 0
+def _columns(content: bytes, outline: Outline, starts: np.ndarray) -> list[Any]:
+    first, positions = outline.lines[0], range(outline.width)
+    offset = sum(map(len, islice(io.BytesIO(content), first - 1)))
+    blank = np.flatnonzero(~np.isin(starts[starts >= first], outline.lines)).tolist()
+    check_fits(12 * len(outline.lines) * outline.width, f"Reading {outline.origin}")
+
+    def read(**options: Any) -> Any:
+        body = io.BytesIO(content)
+        body.seek(offset)
+        return pd.read_csv(
+            body, sep=outline.separator, header=None, names=positions, usecols=positions,
+            skiprows=blank, skipinitialspace=True, na_filter=False, low_memory=False, **options,
+        )  # fmt: skip
+
+    if len(outline.lines) < TALL:
+        return list(np.frompyfunc(str.strip, 1, 1)(read(dtype=object).to_numpy().T))
+    # pandas' own "category" would make a number of 007.
+    counts = read(dtype=object, nrows=1000).nunique()
+    dtypes = {
+        at: object if count < FEW_VALUES else "string[pyarrow]" for at, count in counts.items()
+    }
+    with read(dtype=dtypes, chunksize=max(TALL, CELLS_PER_CHUNK // outline.width)) as chunks:
+        parts = [[_packed(column) for _, column in chunk.items()] for chunk in chunks]
+    return [_joined([part.pop(0) for part in parts]) for _ in positions]
 
 
-def _extent(row: list[str]) -> int:
-    """The number of cells up to the last one that is filled."""
-    return next((len(row) - gap for gap, cell in enumerate(reversed(row)) if cell), 0)
+def _packed(column: pd.Series) -> Any:
+    if column.dtype != object:
+        return column.str.strip()
+    codes, texts = pd.factorize(column.to_numpy())
+    return codes.astype(np.min_scalar_type(len(texts))), texts
+
+
+def _joined(parts: list[Any]) -> Any:
+    if isinstance(parts[0], pd.Series):
+        return pd.concat(parts).array
+    starts = np.cumsum([0, *(len(texts) for _, texts in parts)])
+    codes = np.concatenate([own + start for (own, _), start in zip(parts, starts, strict=False)])
+    return text_column(codes, np.concatenate([texts for _, texts in parts]))

@@ -1,6 +1,7 @@
 """Events in order, from a log or from sequences that are written out."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any, NamedTuple
@@ -9,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from .cells import NumberFormat
+from .ids import UNNAMED, is_remarks, set_aside
 from .ragged import NUMBERED, in_order, numbered
-from .rows import UNNAMED, as_plain, coded, labels_in, rows_by, rows_each
+from .rows import coded, labels_in, rows_by, rows_each
 from .table import Table, first_repeat, listing
 
 
@@ -34,7 +36,7 @@ def from_log(
     annotations, varying = rows.described(roles.values())
     if "order" not in roles and excluded is not None:
         for column in set(varying) - set(excluded):
-            if table.headers[column] not in UNNAMED:
+            if table.headers[column] not in UNNAMED and not is_remarks(table, column):
                 raise ValueError(
                     f"The column {table.name(column)!r} of {table.origin} varies within an "
                     "individual. Name it in order= or session=, or in exclude= to take the events "
@@ -82,8 +84,19 @@ def from_wide(
     table: Table, id_column: int | None, excluded: list[int], numbers: NumberFormat
 ) -> Events:
     """A row per individual, and a column per step. Empty cells at the end of a row are padding."""
-    rows, id_column = rows_each(table, id_column, excluded, numbers)
-    columns = [at for at in range(len(table.headers)) if at != id_column and at not in excluded]
+    free = table.others(id_column, *excluded)
+    # The steps share a header but for its number.
+    stems = {at: re.sub(r"\d+", "0", table.headers[at].casefold()) for at in free}
+    counts = Counter(stems.values())
+    odd = [
+        at
+        for at, stem in stems.items()
+        if "0" not in stem or (at == 0 and counts[stem] == 1 < len(free))
+    ]
+    aside, id_column = set_aside(
+        table, odd, id_column, lambda words, count: len(words) == count > 1
+    )
+    rows, columns = rows_each(table, id_column, numbers), sorted(set(free) - set(aside))
     unnumbered = [table.name(at) for at in columns if not re.search(r"\d", table.headers[at])]
     if unnumbered or not columns:
         raise ValueError(
@@ -91,7 +104,7 @@ def from_wide(
             "order=. For a row per individual, number the columns of states, and name the others "
             f"({listing(unnumbered)}) in id= or exclude=."
         )
-    cells = np.column_stack([as_plain(table.columns[at]).astype(object) for at in columns])
+    cells = np.column_stack([np.asarray(table.columns[at], object) for at in columns])
     codes, labels = coded(cells.ravel())
     codes = codes.reshape(cells.shape)
     kept = np.logical_or.accumulate((labels != "")[codes][:, ::-1], axis=1)[:, ::-1]

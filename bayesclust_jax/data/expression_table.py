@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from .cells import NumberFormat
+from .file import as_file
 from .gene_layout import check_not_names, id_column_of, split_columns, turned
-from .ids import is_row_numbers
-from .sources import read_table
+from .ids import check_headed, is_row_numbers
+from .sources import read_sample_sheet, read_table
 from .table import Table, as_list, first_repeat, listing
 
 LABEL_HEADERS = ("class", "label")
@@ -48,10 +49,11 @@ def expression(
 
     `label` (by default "class" or "label", if there is one) and `groups` name columns of the table,
     rows of it if genes are in rows, or columns of the sheet `samples`. Given `genes`, the table
-    holds new samples: only those genes are read, and the labels may be absent.
+    holds new samples: only those genes are read, and the labels may be absent. An AnnData's `obs`
+    counts as columns. The other arguments are as for `vectors`.
     """
-    sep = separator or sep
-    table, numbers = read_table(source, sep), NumberFormat(as_list(missing), decimal)
+    source = as_file(source, sheet, encoding, separator or sep)
+    table, numbers = read_table(source), NumberFormat(as_list(missing), decimal)
     wanted = None if genes is None else list(map(str, genes))
     excluded, aside = as_list(exclude), list[str]()
     roles = [name for name in (label, groups) if name] + ([] if label else list(LABEL_HEADERS))
@@ -65,19 +67,19 @@ def expression(
             )
         table, aside = turned(table, id_column, excluded, numbers)
         id_column = 0
-    sheet = table if samples is None else read_table(samples, origin="the sample sheet")
+    design = table if samples is None else read_sample_sheet(samples, encoding)
     for name in unmatched if wanted is None else ():
         table.find(name, "exclude=")
     # Numbered classes would make a perfect gene, even when other labels are asked for.
     taken = {at for name in (*roles, *LABEL_HEADERS, *excluded) for at in table.matches(name)}
-    free = [at for at in range(len(table.headers)) if at not in taken and at != id_column]
+    free = table.others(id_column, *taken)
     words, numeric = split_columns(table, free, numbers)
     if id_column is None:
         id_column = id_column_of(table, words)
         if numeric and genes is None and (id_column is None or is_row_numbers(table, id_column)):
             check_not_names(table, numeric)
     names = table.item_names(id_column)
-    if not genes_in_rows and not any(map(sheet.matches, roles)):
+    if not genes_in_rows and not any(map(design.matches, roles)):
         _check_not_turned(table, names, wanted or roles)
 
     columns = numeric if wanted is None else _find_genes(table, wanted)
@@ -87,12 +89,12 @@ def expression(
         wanted or [table.headers[at] for at in columns],
         copy=False,
     )
-    rows = range(len(names)) if samples is None else _sheet_rows(sheet, names, wanted is None)
-    label = label or next(filter(sheet.matches, LABEL_HEADERS), None)
+    rows = range(len(names)) if samples is None else _sheet_rows(design, names, wanted is None)
+    label = label or next(filter(design.matches, LABEL_HEADERS), None)
     y, grouping = (
         None
-        if name is None or (wanted and not sheet.matches(name))
-        else _labels(sheet, sheet.find(name, role), numbers).reindex(rows).set_axis(x.index)
+        if name is None or (wanted and not design.matches(name))
+        else _labels(design, design.find(name, role), numbers).reindex(rows).set_axis(x.index)
         for name, role in ((label, "label="), (groups, "groups="))
     )
     layout = f"{len(x)} samples x {len(columns)} genes, {x.columns[0]!r} to {x.columns[-1]!r}"
@@ -128,8 +130,7 @@ def _values(
 ) -> np.ndarray:
     if not columns:
         raise ValueError(f"{table.origin} has no genes with numbers: {listing(table.headers)}.")
-    if unnamed := [at for at in columns if not table.headers[at]]:
-        raise ValueError(f"Column {unnamed[0] + 1} of {table.origin} has cells but no header.")
+    check_headed(table, columns)
     values = numbers.read(table, columns, names, _ADVICE)
     if np.isnan(values).any():
         row, position = np.argwhere(np.isnan(values))[0]

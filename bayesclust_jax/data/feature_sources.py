@@ -1,9 +1,6 @@
-"""Turn any source of discrete features into a Table, without making text of every cell."""
+"""The sources of a table of features, which include earlier results."""
 
 import json
-import os
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,21 +8,20 @@ import pandas as pd
 import xarray as xr
 from scipy import sparse
 
-from .large_files import read_compact
-from .sources import as_array, from_frame, text_cells
+from .sources import as_array, is_labelled, read_table
 from .table import Table, listing
 
 DIMS = ("item", "feature")
 
 
 def as_source(source: Any, id: Any) -> Any:
-    """A path, a DataFrame, a 2-D array, or a DataArray that is (item, feature)."""
-    if isinstance(source, str | os.PathLike | pd.DataFrame):
+    """A table, a 2-D array, or a DataArray that is (item, feature)."""
+    if is_labelled(source):
         return source
     if isinstance(source, xr.Dataset):
         raise ValueError(f"Pass one of the Dataset's variables: {listing(source.data_vars)}.")
-    if sparse.issparse(source):
-        source = (source if source.dtype.itemsize < 4 else source.astype(np.float32)).toarray()
+    if sparse.issparse(source) and source.dtype.itemsize > 4:
+        source = source.astype(np.float32)
     array = source if isinstance(source, xr.DataArray) else as_array(source)
     if array.ndim != 2 or array.dtype.kind in "cmM":
         raise ValueError(
@@ -41,23 +37,12 @@ def as_source(source: Any, id: Any) -> Any:
     return array.transpose(rows, columns).rename(renamed)
 
 
-def compact_table(source: Any, sep: str | None) -> tuple[Table, int]:
-    """The table, and how many of its first columns were a DataFrame's index."""
-    if isinstance(source, str | os.PathLike):
-        return read_compact(Path(source).expanduser(), sep), 0
-    if isinstance(source, xr.DataArray):
-        names = source["feature"].values if "feature" in source.coords else None
-        frame = pd.DataFrame(_decoded(source), copy=False)
-        frame = frame if names is None else frame.set_axis(names, axis=1)
-    else:
-        frame = pd.DataFrame(source, copy=False)
-    table = from_frame(frame, "the table", _compact)
-    return table, len(table.columns) - frame.shape[1]
-
-
-def _compact(column: pd.Series) -> Any:
-    plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
-    return column.to_numpy() if plain else pd.Categorical(column)
+def feature_table(source: Any) -> Table:
+    if not isinstance(source, xr.DataArray):
+        return read_table(source)
+    frame = pd.DataFrame(_decoded(source), copy=False)
+    named = "feature" in source.coords
+    return read_table(frame.set_axis(source["feature"].values, axis=1) if named else frame)
 
 
 def _decoded(data: xr.DataArray) -> Any:
@@ -76,11 +61,3 @@ def _decoded(data: xr.DataArray) -> Any:
             np.nan_to_num(codes, nan=-1).astype(int), levels, True
         )
     return columns
-
-
-def with_text(table: Table, positions: list[int]) -> Table:
-    columns = list(table.columns)
-    for at in positions:
-        if not isinstance(columns[at], np.ndarray) or columns[at].dtype == bool:
-            columns[at] = text_cells(pd.Series(columns[at]))
-    return replace(table, columns=columns)

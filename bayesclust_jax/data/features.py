@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .annotations import item_coords, item_labels, read_annotation
+from .annotations import item_coords, item_labels, read_annotations
 from .cells import NumberFormat
-from .feature_sources import DIMS, compact_table, with_text
-from .ids import first_named, leading_ids
+from .columns import distinct
+from .feature_sources import DIMS, feature_table
+from .ids import NamesTest, check_headed, set_aside
 from .table import Table, as_list, listing
 from .words import word
 
@@ -40,15 +41,15 @@ class Features:
     items: list[str]
     annotations: list[tuple[str, np.ndarray]]
     layout: str
+    has_id: bool
 
     def column(self, feature: int) -> Column:
         position = self.columns[feature]
         cells: Any = self.table.columns[position]
-        if isinstance(cells, pd.Categorical):
-            cells = cells if cells.ordered else _used(cells)
-            return Column(position, list(cells.categories), cells.codes, bool(cells.ordered))
-        codes, distinct = pd.factorize(cells.astype(np.float32) if cells.dtype == "f2" else cells)
-        return Column(position, list(distinct), codes, False)
+        if getattr(cells, "ordered", False):
+            return Column(position, list(cells.categories), cells.codes, True)
+        codes, values = distinct(cells)
+        return Column(position, list(values), codes, False)
 
     def first_place(self, column: Column, cells: Sequence[int]) -> str:
         """Where one of these distinct cells first occurs, and what it says."""
@@ -87,36 +88,29 @@ def read_features(
     source: Any,
     id: Any,
     exclude: Any,
-    sep: str | None,
-    names_items: Callable[[set[str], int], bool],
+    are_names: NamesTest | None,
     wanted: Sequence[str] | None = None,
+    decimal: str | None = None,
 ) -> Features:
-    """`names_items` says whether a leading column's distinct words, in so many rows, are names.
+    """`are_names` is for features that may be words, as `set_aside` takes it.
 
     With `wanted`, those columns are the features, in that order, and the others are annotations.
     """
-    table, num_index = compact_table(source, sep)
-    labelled = isinstance(source, xr.DataArray)
-    excluded = {table.find(name, "exclude=") for name in as_list(exclude)}
+    table, labelled = feature_table(source), isinstance(source, xr.DataArray)
     id_column = None if id is None or labelled else table.find(id, "id=")
-    free = [at for at in range(len(table.headers)) if at != id_column and at not in excluded]
+    free = table.others(id_column, *table.find_all(exclude, "exclude="))
     if wanted is not None:
-        columns = _wanted_columns(table, [at for at in free if at >= num_index], wanted)
+        columns = _wanted_columns(table, [at for at in free if at >= table.num_labels], wanted)
         free = sorted(set(free) - set(columns))
-    leading = [] if labelled else leading_ids(table, free, num_index, names_items)
+    aside, id_column = ([], None) if labelled else set_aside(table, free, id_column, are_names)
     if wanted is None:
-        columns = [at for at in free if at not in leading]
+        columns = sorted(set(free) - set(aside))
     if not columns:
         raise ValueError(f"{table.origin} has no features; it has only {listing(table.headers)}.")
-    if unnamed := [at for at in columns if not table.headers[at]]:
-        raise ValueError(f"Column {unnamed[0] + 1} of {table.origin} has cells but no header.")
+    check_headed(table, columns)
 
-    others = sorted(set(range(len(table.headers))) - set(columns))
-    table = with_text(table, others)
-    if id_column is None:
-        id_column = first_named(table, leading)
-    others = [at for at in others if at != id_column]
-    annotations = [(table.name(at), read_annotation(table, at, NumberFormat())) for at in others]
+    others = table.others(id_column, *columns)
+    annotations = read_annotations(table, others, NumberFormat(decimal=decimal))
     if labelled:
         items, carried = item_labels(source)
         annotations, layout = carried + annotations, "from an array"
@@ -126,17 +120,14 @@ def read_features(
     if others:
         layout += f"; not data: {listing(map(table.name, others))}"
     names = [table.headers[at] for at in columns] if wanted is None else list(wanted)
-    return Features(table, columns, names, items, annotations, layout)
+    return Features(
+        table, columns, names, items, annotations, layout, labelled or id_column is not None
+    )
 
 
 def row_blocks(values: np.ndarray) -> list[np.ndarray]:
     """Views small enough for a test of every cell to stay in the processor's cache."""
     return np.array_split(values, 1 + values.size // 200_000)
-
-
-def _used(cells: pd.Categorical) -> pd.Categorical:
-    counts = np.bincount(cells.codes.astype(np.intp) + 1, minlength=len(cells.categories) + 1)
-    return cells if counts[1:].all() else cells.remove_unused_categories()
 
 
 def _wanted_columns(table: Table, free: list[int], wanted: Sequence[str]) -> list[int]:
@@ -147,7 +138,7 @@ def _wanted_columns(table: Table, free: list[int], wanted: Sequence[str]) -> lis
             f"{table.origin} lacks the features {listing(lacking)} of the earlier data. "
             "Add them, with empty cells if they were not observed."
         )
-    return [table.find(name, "The earlier table") for name in wanted]
+    return table.find_all(wanted, "The earlier table")
 
 
 def is_own_output(source: Any, marker: str, exclude: Any, missing: Any) -> bool:

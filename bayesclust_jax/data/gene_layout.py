@@ -3,17 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from .cells import NumberFormat, is_whole
-from .ids import is_row_numbers
+from .ids import UNNAMED, is_headed_as_id, is_remarks, is_row_numbers, pick_id
 from .table import Table, listing
-
-_ID_HEADER = re.compile(
-    r"(sample|patient|subject|gene|probe|entrez)s?[\W_]*(id|name|no|number)?|id|id_ref|name|",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -22,7 +18,7 @@ class _Turned(Table):
 
     places: Sequence[str] = ()
 
-    def place(self, row: int, column: int, items: Sequence[str] | None = None) -> str:
+    def place(self, row: int, column: int, items: Any = None) -> str:
         gene = f"{self.places[column]} ({self.headers[column]!r})"
         return f"{self.origin}, {gene}, column {self.columns[0][row]!r}"
 
@@ -33,29 +29,27 @@ def split_columns(
     """The columns that describe the rows, and those of data. A typo does not make a description."""
 
     def describes(column: int) -> bool:
-        header = table.headers[column]
-        if (header and _ID_HEADER.fullmatch(header)) or is_row_numbers(table, column):
+        if column < table.num_labels or is_headed_as_id(table, column):
             return True
-        if table.columns[column].dtype != object:
-            return False
-        first = table.columns[column][0]
-        if re.fullmatch(r"-?[\d.,]+", first):  # spares nearly every gene a look at all its cells
-            return False
-        return bool(numbers.filled(table, column)) and numbers.text_share(table, column) == 1
+        is_row_names = table.headers[column] in UNNAMED and (
+            column == 0 or is_row_numbers(table, column)
+        )
+        return is_row_names or is_remarks(table, column) or numbers.holds_words(table, column)
 
     words = set(filter(describes, free))
     return sorted(words), [column for column in free if column not in words]
 
 
 def id_column_of(table: Table, words: list[int]) -> int | None:
-    """The first description that tells the rows apart, passing over row numbers if it can."""
-    named = [at for at in words if not is_row_numbers(table, at)]
-    distinct = [at for at in named if len(set(table.text(at))) == table.num_rows]
-    # A repeat in a column that is plainly meant for names is a mistake to report.
-    meant = [at for at in named if re.match("sample|id$|$", table.headers[at], re.IGNORECASE)]
-    meant = [at for at in meant if _ID_HEADER.fullmatch(table.headers[at])]
-    counted = [at for at in words if at not in named]
-    return next(iter(meant + distinct + counted), None)
+    """The column of the samples' names, which may be headed as such."""
+    words = [at for at in words if not 0 < at < table.num_labels]
+    headed = [at for at in words if re.match("sample|id$|obs_names|$", table.headers[at], re.I)]
+    headed = [
+        at
+        for at in headed
+        if at < table.num_labels or not table.headers[at] or is_headed_as_id(table, at)
+    ]
+    return pick_id(table, headed + words)
 
 
 def check_not_names(table: Table, columns: list[int]) -> None:
@@ -74,18 +68,20 @@ def turned(
 ) -> tuple[Table, list[str]]:
     """The table with a row per sample, named in column 0; and the columns that were no samples."""
     dropped = {at for name in excluded for at in table.matches(name)}
-    free = [at for at in range(len(table.headers)) if at != id_column and at not in dropped]
+    free = table.others(id_column, *dropped)
     words, columns = split_columns(table, free, numbers)
     if id_column is None:
-        named = [at for at in words if not is_row_numbers(table, at)]
-        id_column = next(iter(named + words), None)
+        id_column = pick_id(table, words, insist=words)
     if id_column is None or not columns:
         raise ValueError(
             f"{table.origin} needs a column of gene names (say which with id=) and a column of "
             f"numbers per sample, but has {listing(table.headers)}."
         )
     genes = table.item_names(id_column)
-    cells = np.array([table.text(at) for at in columns], dtype=object).T
+    if all(table.columns[at].dtype.kind in "iuf" for at in columns):
+        cells = np.column_stack([table.columns[at] for at in columns])
+    else:
+        cells = np.array([table.text(at) for at in columns], dtype=object).T
     samples = np.array([table.headers[at] for at in columns], dtype=object)
     result = _Turned(
         table.origin,

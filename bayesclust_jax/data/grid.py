@@ -10,11 +10,10 @@ import pandas as pd
 import xarray as xr
 
 from .annotations import item_coords
-from .cells import NumberFormat
-from .table import Table, listing
+from .dates import as_dates, in_days, is_date
+from .table import listing
 
 DIMS = ("item", "time", "replicate")
-TIME_ADVICE = "Write all times as numbers in one unit, or all as dates such as 2024-01-31."
 
 
 def labelled(
@@ -41,13 +40,18 @@ def labelled(
 
 
 def checked_times(times: Any, what: str = "times=") -> np.ndarray:
+    """Increasing floats. Dates become days since the first."""
     try:
         given = np.asarray(times)
+        if given.ndim == 1 and len(given) and is_date(str(given[0])):
+            given = as_dates(list(map(str, given)), None, what)
+        if given.dtype.kind in "mM":
+            given = in_days(given)[0]
         checked = given.astype(float)
     except (TypeError, ValueError):
-        raise ValueError(f"{what} must be a list of numbers; got {times!r}.") from None
-    if checked.ndim != 1 or given.dtype.kind in "mM":
-        raise ValueError(f"{what} must be a list of numbers; got {times!r}.")
+        raise ValueError(f"{what} must be a list of numbers or dates; got {times!r}.") from None
+    if checked.ndim != 1:
+        raise ValueError(f"{what} must be a list of numbers or dates; got {times!r}.")
     if len(checked) < 2:
         raise ValueError(
             f"A time course needs at least two time points; {what} has {len(checked)}."
@@ -68,22 +72,6 @@ def same_times(first: np.ndarray, second: np.ndarray, tolerance: float = 1e-6) -
     if len(first) != len(second) or len(first) < 2:
         return False
     return bool(np.abs(first - second).max() <= tolerance * np.diff(second).min())
-
-
-def read_times(table: Table, column: int, decimal: str | None) -> tuple[np.ndarray, str]:
-    """Each row's time, and a remark for the layout if the times were dates."""
-    numbers, remark = NumberFormat(decimal=decimal), ""
-    if re.match(r"\d{4}-\d\d-\d\d", str(table.columns[column][0])):
-        dates = pd.to_datetime(table.text(column), format="ISO8601", errors="coerce", utc=True)
-        times = np.asarray((dates - dates.min()) / pd.Timedelta(days=1))
-        remark = f"; times are days since {dates.min()}".removesuffix("+00:00")
-    else:
-        times = numbers.read(table, [column], advice=TIME_ADVICE)[:, 0]
-    if np.isnan(times).any():
-        row = int(np.isnan(times).argmax())
-        cell = table.text(column)[row]
-        raise ValueError(f"{table.place(row, column)}: {cell!r} is not a time. {TIME_ADVICE}")
-    return times, remark
 
 
 def replicate_slots(cells: np.ndarray, labels: Sequence[str] | None) -> np.ndarray:

@@ -1,60 +1,124 @@
-"""Choose the column that names the items of a table with a row per item."""
+"""In a table with a row per item, the columns that name or describe the rows."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import takewhile
 
-import pandas as pd
+import numpy as np
 
 from .cells import NumberFormat, is_whole
 from .table import Table
-from .words import NO, YES, word
+from .words import NO, YES, number_in, word
 
+type NamesTest = Callable[[set[str], int], bool]  # of a column's distinct words and its length
+
+UNNAMED = ("", "Unnamed: 0")  # the row names that R and pandas write, or pandas reads back
 _ID_HEADER = re.compile(
-    r"(?i:(^|[\W_])(id|name)$|^id[\W_]|^(subject|patient|respondent|participant|sample|item|case)$)"
-    r"|[a-z]I[Dd]$"
+    r"(?i:(.*[\W_])?(id|name)|id[\W_]+[a-z]+|symbol|(subject|patient|participant|respondent"
+    r"|individual|person|user|sample|item|case|gene|probe|entrez)[\W_]*(id|name|no\.?|number|symbol)?)"
+    r"|.*[a-z]I[Dd]"
 )
+_NEVER_REPEATS = re.compile(r"(sample|gene|probe)?[\W_]*(id|name|symbol)?", re.IGNORECASE)
+_REMARKS = re.compile(r"(.*[\W_])?(remark|note|comment|description)s?", re.IGNORECASE)
 
 
-def choose_id(table: Table, descriptive: Sequence[int], numbers: NumberFormat) -> int | None:
-    """`first_named`, unless its numbers may be data."""
-    column = first_named(table, descriptive)
-    if column is None:
-        return None
-    if not numbers.text_share(table, column) and not is_whole(numbers.filled(table, column)):
-        raise ValueError(
-            f"The column {table.name(column)!r} of {table.origin} holds numbers, and may be names "
-            "or data. Name it in id= or exclude=, or give it a time in a samples= sheet."
-        )
-    return column
-
-
-def first_named(table: Table, descriptive: Sequence[int]) -> int | None:
-    """The first of the columns that hold no data, passing over row numbers if it can."""
-    filled = [column for column in descriptive if any(table.text(column))]
-    named = [column for column in filled if not is_row_numbers(table, column)]
-    return next(iter(named or filled), None)
+def is_headed_as_id(table: Table, column: int) -> bool:
+    return table.has_headers and bool(_ID_HEADER.fullmatch(table.headers[column]))
 
 
 def is_row_numbers(table: Table, column: int) -> bool:
-    """Whether this is the unnamed count that R and pandas write, or pandas reads back."""
-    return table.headers[column] in ("", "Unnamed: 0") and is_whole(table.text(column))
+    return table.headers[column] in UNNAMED and is_whole(table.text(column))
 
 
-def leading_ids(
-    table: Table, free: Sequence[int], num_index: int, names_items: Callable[[set[str], int], bool]
-) -> list[int]:
-    """The first of the `free` columns of a table of answers, while they name its rows, and `id`."""
+def is_remarks(table: Table, column: int) -> bool:
+    """Headed as free text, and with no more than the odd number or answer among its cells."""
+    if not _REMARKS.fullmatch(table.headers[column]):
+        return False
+    words = set(map(word, NumberFormat().filled(table.head, column)))
+    answers = [cell for cell in words if cell in YES + NO or number_in(cell) is not None]
+    return len(answers) * 2 < len(words) or not words
 
-    def is_id(column: int) -> bool:
-        header = table.headers[column]
-        if column < num_index or header.casefold() in ("", "unnamed: 0", "id"):
+
+def pick_id(table: Table, candidates: Sequence[int], insist: Collection[int] = ()) -> int | None:
+    """The first column that tells the rows apart or should, passing over row numbers if it can.
+
+    Failing that, one of `insist` is chosen, so that its repeats get reported.
+    """
+    filled = [at for at in candidates if any(table.head.text(at)) and not is_remarks(table, at)]
+    counted = [at for at in filled if is_row_numbers(table, at)]
+    named = [at for at in filled if at not in counted]
+    for column in named:
+        if _NEVER_REPEATS.fullmatch(table.headers[column]) or _all_differ(table, column):
+            return column
+    return next(iter([at for at in named if at in insist] + counted), None)
+
+
+def set_aside(
+    table: Table, free: Sequence[int], id_column: int | None, are_names: NamesTest | None = None
+) -> tuple[list[int], int | None]:
+    """Those of the `free` columns that plainly hold no data, and the column of names.
+
+    Where the data may be words, `are_names` tells them from names. Otherwise they are numbers.
+    """
+    head, numbers = table.head, NumberFormat()
+
+    def names_rows(column: int) -> bool:
+        if table.headers[column] in UNNAMED or table.headers[column].casefold() == "id":
             return True
-        cells = pd.Series(table.columns[column][:1000]).dropna()
-        words = set(map(word, cells.unique()))
-        if _ID_HEADER.search(header) and not words <= {"0", "1", *YES, *NO}:
-            return len(words) > len(cells) * 0.8
-        return names_items(words, min(table.num_rows, 1000))
+        cells = numbers.filled(head, column)
+        words = set(map(word, set(cells)))
+        is_varied = len(set(cells)) > len(cells) * 0.8
+        if is_headed_as_id(table, column) and not words <= {"0", "1", *YES, *NO} and is_varied:
+            return is_whole(cells) or numbers.text_share(head, column) > 0
+        if are_names is not None:
+            return are_names(words, head.num_rows)
+        is_padded = any(re.fullmatch(r"0\d+", cell) for cell in cells)
+        is_wordy = numbers.holds_words(head, column) and len(words) > head.num_rows / 2
+        return is_wordy or (is_padded and _all_differ(head, column))
 
-    leading = list(takewhile(is_id, free))
-    return leading + [at for at in free[len(leading) :] if table.headers[at].casefold() == "id"]
+    def describes(column: int) -> bool:
+        return is_remarks(table, column) or (not are_names and numbers.holds_words(table, column))
+
+    labels = [at for at in free if at < table.num_labels]
+    rest = free[len(labels) :]
+    leading = [] if labels else list(takewhile(lambda at: describes(at) or names_rows(at), rest))
+    insist = labels[:1] + list(filter(names_rows, leading))
+    has_names = id_column is not None or any(not is_row_numbers(table, at) for at in insist)
+
+    def is_late_id(column: int) -> bool:
+        if is_headed_as_id(table, column):
+            is_plain = table.headers[column].casefold().endswith("id") or not has_names
+            return (is_plain or numbers.holds_words(head, column)) and names_rows(column)
+        if has_names or head.num_rows < 3 or not table.headers[column]:
+            return False
+        return (
+            numbers.holds_words(head, column) and _all_differ(head, column) and names_rows(column)
+        )
+
+    later = [at for at in rest[len(leading) :] if describes(at) or is_late_id(at)]
+    if id_column is None:
+        id_column = pick_id(table, labels[:1] + leading + later, insist)
+    return labels + leading + later, id_column
+
+
+def check_not_id(table: Table, column: int, has_id: bool, advice: str) -> None:
+    """Refuse a first column of numbers that is headed as names are, or rises as they do."""
+    cells = table.head.text(column)
+    may_count = not has_id and table.is_from_file and len(cells) >= 10 and is_whole(cells)
+    if is_headed_as_id(table, column) or (
+        may_count and (np.diff(np.array(cells, float)) > 0).all()
+    ):
+        raise ValueError(
+            f"The column {table.name(column)!r} of {table.origin} may be names or data. Name it in "
+            f"id= or exclude=, or {advice}."
+        )
+
+
+def check_headed(table: Table, columns: Sequence[int]) -> None:
+    if unnamed := [at for at in columns if not table.headers[at]]:
+        raise ValueError(f"Column {unnamed[0] + 1} of {table.origin} has cells but no header.")
+
+
+def _all_differ(table: Table, column: int) -> bool:
+    names = set(table.text(column))
+    return len(names) == table.num_rows and "" not in names

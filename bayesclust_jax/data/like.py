@@ -8,6 +8,7 @@ from .binary_table import read_binary
 from .categorical_table import levels_of, read_categorical
 from .feature_sources import as_source
 from .features import recorded, words_in
+from .file import as_file
 
 
 def read_like(
@@ -34,16 +35,15 @@ def read_like(
     >>> read_like([[2, 2]], binary([[1, 2]], positive=2)).values
     array([[1., 1.]], dtype=float32)
     """
-    sep = separator or sep
-    source = as_source(source, id)
+    source = as_source(as_file(source, sheet, encoding, separator or sep), id)
     names = [str(name) for name in like["feature"].values]
     is_read = isinstance(source, xr.DataArray) and "positive" in source.attrs
     codes = words_in(missing) | set([] if is_read else recorded(like, "missing"))
     if "levels" in like.coords:
         levels = dict(zip(names, levels_of(like), strict=True))
-        return read_categorical(source, id, exclude, codes, levels, sep, names)
+        return read_categorical(source, id, exclude, codes, levels, names)
     coding = {name: like.attrs[name] for name in ("positive", "negative") if name in like.attrs}
     ones, zeros = (
         set([] if is_read else recorded(like, name)) for name in ("positive", "negative")
     )
-    return read_binary(source, id, exclude, codes, ones, zeros, sep, names).assign_attrs(coding)
+    return read_binary(source, id, exclude, codes, ones, zeros, names).assign_attrs(coding)

@@ -7,11 +7,13 @@ import pandas as pd
 import xarray as xr
 
 from .cells import NumberFormat
+from .dates import DAY, days_remark, in_days
+from .file import as_file
+from .ids import check_headed, check_not_id, is_headed_as_id, set_aside
 from .ragged import already_read, arguments_of, in_order, ragged
-from .rows import UNNAMED, Rows, find_roles, names_an_item, open_table, rows_by, rows_each
+from .rows import Rows, find_roles, rows_by, rows_each
+from .sources import as_array, is_labelled, read_table
 from .table import Table, as_list, listing
-
-DAY = np.timedelta64(1, "D")
 
 
 def vectors(
@@ -32,18 +34,21 @@ def vectors(
     Parameters
     ----------
     source
-        A CSV file, a DataFrame or a 2-D array.
+        A file, a DataFrame, an AnnData, or a dense or sparse 2-D array.
     id
         The column that says whose vector it is; an individual may have many. Without it each row
-        is an individual, named by the index or by a first column of names.
+        is an individual, named by the index or by a column of names.
     columns
-        The measurements. By default, all columns but `id` and `exclude`.
+        The measurements. By default, all columns of numbers but `id` and `exclude`.
     exclude
         Columns that are not data. Those with one value per individual stay as coordinates.
     missing
         Codes for a missing value besides empty, NA, NaN and ?, such as -9.
-    decimal, sep
-        The decimal mark and the separator, for a file that leaves them in doubt.
+    decimal
+        The decimal mark, for a file that leaves it in doubt.
+    sheet, encoding, separator
+        For a file that leaves them in doubt: a workbook's sheet, a text's encoding if it is not
+        UTF-8, and the character between cells. `sep` is short for `separator`.
 
     Examples
     --------
@@ -52,12 +57,21 @@ def vectors(
     array([2, 1])
     """
     sep = separator or sep
+    source = as_file(source, sheet, encoding, sep)
     arguments = {"id": id, "missing": as_list(missing), "decimal": decimal, "sep": sep}
     if isinstance(source, xr.Dataset):
         return already_read(source, "vectors", columns=columns, exclude=exclude, **arguments)
-    table = open_table(source, sep, keep_index=id is None)
-    chosen = None if columns is None else [table.find(n, "columns=") for n in as_list(columns)]
-    return _vectors(table, arguments, chosen, [table.find(n, "exclude=") for n in as_list(exclude)])
+    table = _table(source, row_names=id is None)
+    chosen = None if columns is None else table.find_all(columns, "columns=")
+    return _vectors(table, arguments, chosen, table.find_all(exclude, "exclude="))
+
+
+def _table(source: Any, row_names: bool) -> Table:
+    """A flat array holds one measurement per item."""
+    if not is_labelled(source) and getattr(source, "ndim", 1) == 1:
+        array = as_array(source)
+        source = array[:, None] if array.ndim == 1 else array
+    return read_table(source, row_names=row_names)
 
 
 def vectors_like(source: Any, like: xr.Dataset) -> xr.Dataset:
@@ -67,13 +81,18 @@ def vectors_like(source: Any, like: xr.Dataset) -> xr.Dataset:
         data = already_read(source, "vectors")
         _check_features([name for name in names if name not in data.indexes["feature"]])
         return data.sel(feature=names)
-    table = open_table(source, arguments.get("sep"), keep_index=True)
+    table = _table(as_file(source, separator=arguments.get("sep")), row_names=True)
     if not table.has_headers and len(table.headers) == len(names):
         data = _vectors(table, arguments | {"id": None}, list(range(len(names))), [])
     else:
         _check_features([name for name in names if not table.matches(name)])
-        data = _vectors(table, arguments, [table.find(name, "The fit") for name in names], [])
+        data = _vectors(table, arguments, table.find_all(names, "The fit"), [])
     return data.assign_coords(feature=like["feature"].variable)
+
+
+def _numbers(arguments: dict[str, Any]) -> NumberFormat:
+    missing = arguments.get("missing", ())
+    return NumberFormat(missing, arguments.get("decimal"), arguments.get("dayfirst"))
 
 
 def _check_features(lacking: list[str]) -> None:
@@ -84,19 +103,20 @@ def _check_features(lacking: list[str]) -> None:
 def _vectors(
     table: Table, arguments: dict[str, Any], chosen: list[int] | None, excluded: list[int]
 ) -> xr.Dataset:
-    numbers = NumberFormat(arguments.get("missing", ()), arguments.get("decimal"))
-    column = find_roles(table, (), id=arguments.get("id")).get("id")
-    rows = None if column is None else rows_by(table, column, numbers)
+    numbers = _numbers(arguments)
+    stated = find_roles(table, (), id=arguments.get("id")).get("id")
+    free = table.others(stated, *excluded, *(chosen or ()))
+    aside, column = set_aside(table, free, stated)
+    rows = None if stated is None else rows_by(table, stated, numbers)
     if rows is None or len(rows.items) == table.num_rows:
-        rows, column = rows_each(table, column, [*excluded, *(chosen or ())], numbers)
+        rows = rows_each(table, column, numbers)
     if chosen is None:
-        named = [at for at, header in enumerate(table.headers) if header not in UNNAMED]
-        chosen = [at for at in named if at != column and at not in excluded]
-        if doubtful := [table.name(at) for at in chosen if names_an_item(table, at)]:
-            raise ValueError(
-                f"The column {doubtful[0]!r} of {table.origin} may be names or data. Name it in "
-                "id= or exclude=, or list the measurements in columns=."
-            )
+        chosen = sorted(set(free) - set(aside))
+        check_headed(table, chosen)
+        # Names that repeat suggest that each individual has several rows.
+        named = aside if column is None else []
+        for at in chosen[:1] + [at for at in named + chosen if is_headed_as_id(table, at)]:
+            check_not_id(table, at, column is not None, "list the measurements in columns=")
     if not chosen or len({*chosen, column}) <= len(chosen):
         raise ValueError(
             "The measurements must be at least one column, each named once and none the id. "
@@ -133,6 +153,7 @@ def curves(
     exclude: Any = (),
     missing: Any = (),
     decimal: str | None = None,
+    dayfirst: bool | None = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -143,7 +164,7 @@ def curves(
     Parameters
     ----------
     source
-        A CSV file or a DataFrame with a row per measurement.
+        A file or a DataFrame with a row per measurement.
     id, time, value
         The columns. Dates become days since the earliest. Other columns with one value per
         individual stay as coordinates.
@@ -151,8 +172,11 @@ def curves(
         Columns that are not data.
     missing
         Codes for a missing value besides empty, NA, NaN and ?, such as -9.
-    decimal, sep
-        The decimal mark and the separator, for a file that leaves them in doubt.
+    decimal, dayfirst
+        The decimal mark, and whether 01/02/2024 is in February, for a file that leaves them open.
+    sheet, encoding, separator
+        For a file that leaves them in doubt: a workbook's sheet, a text's encoding if it is not
+        UTF-8, and the character between cells. `sep` is short for `separator`.
 
     Examples
     --------
@@ -161,13 +185,13 @@ def curves(
     array([3., 4., 2.])
     """
     sep = separator or sep
+    source = as_file(source, sheet, encoding, sep)
     arguments = {"id": id, "time": time, "value": value, "missing": as_list(missing)}
-    arguments |= {"decimal": decimal, "sep": sep}
+    arguments |= {"decimal": decimal, "dayfirst": dayfirst, "sep": sep}
     if isinstance(source, xr.Dataset):
         return already_read(source, "curves", exclude=exclude, **arguments)
-    table = open_table(source, sep)
-    for name in as_list(exclude):
-        table.find(name, "exclude=")
+    table = read_table(source, row_names=False)
+    table.find_all(exclude, "exclude=")
     return _curves(table, arguments)
 
 
@@ -177,7 +201,8 @@ def curves_like(source: Any, like: xr.Dataset) -> xr.Dataset:
     if isinstance(source, xr.Dataset):
         data = already_read(source, "curves")
     else:
-        data = _curves(open_table(source, arguments.get("sep")), arguments)
+        source = as_file(source, separator=arguments.get("sep"))
+        data = _curves(read_table(source, row_names=False), arguments)
     own, wanted = data.attrs.get("origin"), like.attrs.get("origin")
     if own == wanted:
         return data
@@ -192,18 +217,14 @@ def curves_like(source: Any, like: xr.Dataset) -> xr.Dataset:
 def _curves(table: Table, arguments: dict[str, Any]) -> xr.Dataset:
     names = {role: arguments.get(role) for role in ("id", "time", "value")}
     roles = find_roles(table, list(names), **names)
-    numbers = NumberFormat(arguments.get("missing", ()), arguments.get("decimal"))
-    rows = rows_by(table, roles["id"], numbers)
-    times, values = rows.times(roles["time"]), rows.measurements([roles["value"]])[:, 0]
+    rows = rows_by(table, roles["id"], _numbers(arguments))
+    times, origin = in_days(rows.times(roles["time"]))
+    values = rows.measurements([roles["value"]])[:, 0]
     annotations, varying = rows.described(roles.values())
-    layout, attrs = f"curves, {rows.layout(roles, annotations, varying)}", {}
-    if times.dtype.kind == "M":
-        attrs["origin"], times = str(times.min()), times - times.min()
-        layout += f"; times are days since {pd.Timestamp(attrs['origin'])}"
-    times = times / DAY if times.dtype.kind == "m" else times.astype(float)
+    layout = f"curves, {rows.layout(roles, annotations, varying)}{days_remark(origin)}"
     order = _observed(in_order(times, rows.item_of), np.isnan(values))
     variables = {"time": ("row", times[order]), "value": ("row", values[order])}
     data = ragged(
         "curves", rows.items, _counts(rows, order), variables, annotations, layout, arguments
     )
-    return data.assign_attrs(attrs)
+    return data if origin is None else data.assign_attrs(origin=origin)

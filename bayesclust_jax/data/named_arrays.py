@@ -1,18 +1,22 @@
 """Named arrays with a row per item, as a user's own model takes them."""
 
 from collections.abc import Mapping
-from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy import sparse
 
 from bayesclust_jax.arguments import check_names
 
 from .annotations import item_coords, item_labels
+from .cells import NumberFormat
+from .file import as_file, is_path
 from .ragged import NUMBERED, numbered
-from .table import listing
+from .sources import as_array, is_anndata, is_labelled, read_table
+from .table import as_list, listing, loose
+from .variable_table import variables_in
 
 MAX_PADDED_CELLS = 200_000_000
 
@@ -21,6 +25,8 @@ def variables(
     source: Any,
     *,
     id: str | None = None,
+    missing: Any = (),
+    decimal: str | None = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -30,10 +36,14 @@ def variables(
     Parameters
     ----------
     source
-        A DataFrame, a Dataset with the dimension `item`, or a mapping from names to arrays with a
-        row per item. Rows of unequal length are padded with NaN, which marks a gap.
+        A file or DataFrame with a column per variable, a Dataset with the dimension `item`, an
+        AnnData (`X` and the columns of `obs`), or a mapping from names to arrays with a row per
+        item. Rows of unequal length are padded with NaN, which marks a gap.
     id
-        The variable that holds the items' names. By default, the index or the coordinate `item`.
+        The variable that holds the items' names. By default, the index, the coordinate `item`, or
+        a file's column of names.
+    missing, decimal, sheet, encoding, separator
+        For a file, as for `vectors`.
 
     Examples
     --------
@@ -41,14 +51,21 @@ def variables(
     array([[ 1.,  2.],
            [ 3., nan]])
     """
-    if isinstance(source, xr.Dataset):
+    if is_path(source):
+        table = read_table(as_file(source, sheet, encoding, separator))
+        dataset, id = variables_in(table, id, NumberFormat(as_list(missing), decimal)), None
+    elif is_anndata(source):
+        dataset = _gathered({"X": as_array(source), **dict(source.obs.items())})
+        dataset = dataset.assign_coords(
+            item=source.obs.index.to_numpy(), X_dim_0=list(source.var_names)
+        )
+    elif isinstance(source, xr.Dataset):
         dataset = source
     elif isinstance(source, pd.DataFrame | Mapping):
         dataset = _gathered(source)
     else:
         raise ValueError(
-            'Give the data by name, as in {"x": x, "y": y}, or as a DataFrame. Read a file with '
-            "pandas first."
+            'Give the data by name, as in {"x": x, "y": y}, or as a file or DataFrame.'
         )
     if not dataset.sizes.get("item"):
         raise ValueError("The data need a dimension named 'item', with at least one item.")
@@ -86,6 +103,8 @@ def _padded(name: str, values: Any) -> np.ndarray:
         raise ValueError(
             f"The variable {name!r} needs a row per item. Put a constant in the function itself."
         )
+    if sparse.issparse(values):
+        return as_array(values)
     if isinstance(values, pd.Series) and values.dtype != object and values.hasnans:
         values = values.astype(float if values.dtype.kind in "biuf" else object)
     if isinstance(values, pd.DataFrame) or getattr(values, "dtype", np.dtype("O")).kind != "O":
@@ -113,12 +132,19 @@ def variables_for(arguments: Mapping[str, bool], source: Any, like: Any = None) 
     `arguments` says whether each is needed. One array will do for a function that needs one.
     """
     needed = [name for name, required in arguments.items() if required]
-    if len(needed) == 1 and not isinstance(source, Mapping | pd.DataFrame | str | PathLike):
+    if len(needed) == 1 and not isinstance(source, Mapping) and not is_labelled(source):
         if isinstance(source, xr.DataArray) and "item" in source.dims:
             source = source.to_dataset(name=needed[0])
         else:
             source = {needed[0]: source}
     data = variables(source)
+    absent = {loose(name): name for name in arguments if name not in data.variables}
+    alike = {
+        name: absent.pop(loose(str(name)))
+        for name in data
+        if loose(str(name)) in absent and name not in arguments
+    }
+    data = data.rename(alike)
     data = data.reset_coords([name for name in arguments if name in data.coords])
     if lacking := [name for name in (like or needed) if name not in data]:
         raise ValueError(

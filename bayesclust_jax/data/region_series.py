@@ -1,6 +1,5 @@
 """Series of regions: an observation per row, a region per column, for one subject or several."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ import xarray as xr
 
 from . import nifti
 from .cells import NumberFormat
+from .file import as_file, is_path
 from .series_tables import read_run
 from .table import as_list, first_repeat, listing
 
@@ -47,16 +47,15 @@ def series(
     """An (observation, region) array, with no gaps and no constant region.
 
     Args:
-        source: A CSV, TSV or .npy file, a DataFrame, an array, or a 4-D NIfTI image. A list of
+        source: A table's file, a .npy file, a DataFrame, an array, or a 4-D NIfTI image. A list of
             them holds the runs of one subject, which are z-scored and joined.
         id: A column that names the observations, if it is not recognised as one.
         exclude: Columns that are not regions.
         missing: Extra codes for a missing value, which is an error.
-        decimal, sep: The decimal mark and the separator, if a file leaves them in doubt.
-        header: False for a text file of numbers alone.
+        decimal, sheet, encoding, separator, sep: As for `vectors`.
+        header: False for a file of numbers alone.
         atlas: For images, a NIfTI image that numbers the regions. Their voxels are averaged.
     """
-    sep = separator or sep
     numbers, excluded = NumberFormat(as_list(missing), decimal), as_list(exclude)
 
     def read(run: Any, origin: str) -> tuple[np.ndarray, list[str], str]:
@@ -65,7 +64,8 @@ def series(
             run = pd.DataFrame(run, columns=regions)
         elif nifti.is_image(run):
             raise ValueError("An image needs an atlas of regions, or a mask to grow them in.")
-        values, regions, origin, remark = read_run(run, origin, id, excluded, numbers, sep, header)
+        run = as_file(run, sheet, encoding, separator or sep)
+        values, regions, origin, remark = read_run(run, origin, id, excluded, numbers, header)
         if len(regions) < 2:
             raise ValueError(f"{origin} needs at least 2 regions; it has {len(regions)}.")
         return checked_values(values, origin, lambda at: f"region {regions[at]!r}"), regions, remark
@@ -140,7 +140,7 @@ def is_collection(source: Any) -> bool:
     first = source[0]
     if isinstance(first, list | tuple):
         return not first or not isinstance(first[0], int | float | np.number | None)
-    return isinstance(first, str | os.PathLike) or getattr(first, "ndim", 0) >= 2
+    return is_path(first) or getattr(first, "ndim", 0) >= 2
 
 
 def runs_in(source: Any) -> list[Any]:
@@ -174,7 +174,7 @@ def subjects_in(source: Any) -> dict[str, Any] | None:
 
 def _names(sources: Sequence[Any]) -> list[str]:
     """The files' stems, or their paths if stems repeat; the positions of anything else."""
-    if not all(isinstance(source, str | os.PathLike) for source in sources):
+    if not all(map(is_path, sources)):
         return [str(at) for at in range(len(sources))]
     stems = [Path(Path(source).name.removesuffix(".gz")).stem for source in sources]
     return [str(Path(source)) for source in sources] if first_repeat(stems) else stems

@@ -1,57 +1,19 @@
 """A long table whose rows are grouped by individual, read without making text of every cell."""
 
-import os
-import re
-import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from .annotations import read_annotation
 from .cells import NumberFormat
-from .ids import leading_ids
-from .large_files import read_compact
+from .columns import clean, distinct
+from .dates import read_times
 from .ragged import NUMBERED, numbered
-from .sources import as_array, from_frame, text_cells
 from .table import Table, first_repeat, listing
-
-_ID_HEADER = re.compile(
-    r"(?i:(.*[\W_])?id|subject|patient|participant|individual|person|user|sample)"
-    r"|.*[a-z]I[Dd]"
-)
-UNNAMED = ("", "Unnamed: 0")  # the row numbers that R and pandas write
-TIME_ADVICE = "Write all as numbers, or all as dates and times such as 2024-01-31 09:30:00."
-
-
-def open_table(source: Any, sep: str | None, keep_index: bool = False) -> Table:
-    """A table whose columns are NumPy numbers, or whatever pandas holds them in."""
-    if isinstance(source, str | os.PathLike):
-        return read_compact(Path(source).expanduser(), sep)
-    if isinstance(source, xr.DataArray) and source.ndim == 2:
-        source = source.to_pandas()
-    if not isinstance(source, pd.DataFrame):
-        array = as_array(source)
-        if array.ndim not in (1, 2):
-            raise ValueError(
-                "The data must be a path, a DataFrame or a 2-D array; "
-                f"got {type(source).__name__} of shape {array.shape}."
-            )
-        source = pd.DataFrame(array, copy=False)
-    if not keep_index:
-        named = [name for name in source.index.names if name is not None and name not in source]
-        source = (source.reset_index(named) if named else source).reset_index(drop=True)
-    return from_frame(source, "the table", _stored)
-
-
-def _stored(column: pd.Series) -> Any:
-    plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
-    return column.to_numpy() if plain else column.array
 
 
 def find_roles(table: Table, required: Sequence[str], **names: Any) -> dict[str, int]:
@@ -73,11 +35,13 @@ def coded(cells: Any) -> tuple[np.ndarray, np.ndarray]:
 
     Neither the type of the cells nor their order changes the texts.
     """
-    codes, distinct = pd.factorize(cells)
-    if isinstance(distinct, np.ndarray) and distinct.dtype.kind in "iu":
-        order = np.argsort(distinct)
-        return np.argsort(order).astype(np.int32)[codes], distinct[order].astype(str).astype(object)
-    texts = [_text(cell) for cell in distinct.tolist()] + [""] * bool((codes < 0).any())
+    codes, values = distinct(cells)
+    if values.dtype.kind in "iu":
+        order = np.argsort(values)
+        return np.argsort(order).astype(np.int32)[codes], values[order].astype(str).astype(object)
+    texts = [_text(cell) for cell in pd.Index(values, values.dtype)] + [""] * bool(
+        (codes < 0).any()
+    )
     numeric = all(text.removeprefix("-").isdecimal() for text in texts if text)
     key = (lambda text: (int(text or 0), text)) if numeric else None
     names = np.array(sorted(set(texts), key=key), object)
@@ -85,21 +49,8 @@ def coded(cells: Any) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _text(cell: Any) -> str:
-    text = unicodedata.normalize("NFC", str(cell).strip())
+    text = clean(cell)
     return text[:-2] if text.endswith(".0") and text[:-2].removeprefix("-").isdecimal() else text
-
-
-def as_plain(cells: Any) -> np.ndarray:
-    """Numbers or stripped text, as a `Table` usually holds."""
-    if cells.dtype.kind in "biuf":
-        return (
-            cells
-            if cells.dtype in (int, float)
-            else pd.Series(cells).to_numpy(float, na_value=np.nan)
-        )
-    codes, distinct = pd.factorize(cells)
-    texts = text_cells(pd.Series(distinct, dtype=object))
-    return np.append(texts, "")[codes]
 
 
 def labels_in(table: Table, column: int) -> tuple[np.ndarray, np.ndarray]:
@@ -108,9 +59,8 @@ def labels_in(table: Table, column: int) -> tuple[np.ndarray, np.ndarray]:
     if (empty := np.flatnonzero(names == "")).size:
         place = table.place(int((codes == empty[0]).argmax()), column)
         raise ValueError(f"{place} is empty, but needs a name.")
-    if table.lines and (codes == codes[-1]).sum() == 1:
-        last = [np.array([names[codes[-1]]], object)] * len(table.columns)
-        replace(table, columns=last, lines=table.lines[-1:]).labels(column)  # not a row of totals
+    if (codes == codes[-1]).sum() == 1:
+        table.check_not_totals(column)
     return codes, names
 
 
@@ -127,51 +77,38 @@ class Rows:
     def counts(self) -> np.ndarray:
         return np.bincount(self.item_of, minlength=len(self.items))
 
-    def place(self, row: Any, column: int) -> str:
-        names: Any = {row: self.items[self.item_of[row]]}
-        return self.table.place(row, column, names)
+    @cached_property
+    def first_rows(self) -> np.ndarray:
+        rows = np.zeros(len(self.items), int)
+        rows[self.item_of[::-1]] = np.arange(len(self.item_of))[::-1]
+        return rows
 
-    def measurements(self, columns: Sequence[int], **options: str) -> np.ndarray:
+    def __getitem__(self, row: int) -> str:
+        """The name of a row's item, as messages ask for it."""
+        return self.items[self.item_of[row]]
+
+    def measurements(self, columns: Sequence[int]) -> np.ndarray:
         """(row, column) numbers, NaN where missing."""
-        cells = [as_plain(c) if at in columns else c for at, c in enumerate(self.table.columns)]
-        names: Any = self.items[self.item_of]
-        return self.numbers.read(replace(self.table, columns=cells), columns, names, **options)
+        return self.numbers.read(self.table, columns, self)
 
     def times(self, column: int) -> np.ndarray:
-        """Numbers, or NumPy's dates (in UTC) or durations. None may be missing."""
-        cells: Any = self.table.columns[column]
-        if isinstance(cells, np.ndarray) and cells.dtype.kind in "iu":
-            return cells.astype(np.int64, copy=False)
-        if cells.dtype.kind == "m":
-            times = np.asarray(cells)
-        elif cells.dtype.kind == "M":
-            times = np.asarray(cells if cells.tz is None else cells.tz_convert(None))
-        elif re.match(r"\s*\d{4}[-/]\d\d?[-/]\d", str(cells[0])):
-            dates = pd.to_datetime(as_plain(cells), format="ISO8601", errors="coerce", utc=True)
-            times = dates.tz_convert(None).to_numpy()
-        else:
-            # A code for a missing value, such as 0, is a time like any other.
-            rows = replace(self, numbers=NumberFormat(decimal=self.numbers.decimal))
-            times = rows.measurements([column], advice=TIME_ADVICE)[:, 0]
-        if np.isnan(times).any():
-            row = int(np.isnan(times).argmax())
-            raise ValueError(
-                f"{self.place(row, column)}: {str(cells[row])!r} is not a time. {TIME_ADVICE}"
-            )
-        return times
+        return read_times(self.table, column, self.numbers, self)
+
+    def differs(self, column: int) -> np.ndarray:
+        """Whether each cell is unlike that of its item's first row."""
+        codes = distinct(self.table.columns[column])[0]
+        return codes != codes[self.first_rows][self.item_of]
 
     def described(self, used: Collection[int]) -> tuple[list[tuple[str, np.ndarray]], list[int]]:
         """Of the other columns, those that have one value per item, and the rest."""
-        a_row = np.zeros(len(self.items), int)
-        a_row[self.item_of] = np.arange(len(self.item_of))
         annotations, varying = [], []
-        for column in sorted(set(range(len(self.table.headers))) - set(used)):
-            cells = self.table.columns[column]
-            keys = cells if cells.dtype.kind in "mM" else pd.factorize(cells)[0]
-            if len(a_row) < len(keys) and (keys != keys[a_row][self.item_of]).any():
+        for column in self.table.others(*used):
+            if len(self.items) < len(self.item_of) and self.differs(column).any():
                 varying.append(column)
                 continue
-            per_item = Table(self.table.origin, [""], [as_plain(cells[a_row])])
+            cells = self.table.columns[column][self.first_rows]
+            cells = cells.astype(float) if cells.dtype.kind == "b" else cells
+            per_item = replace(self.table, headers=[""], columns=[cells])
             annotations.append(
                 (self.table.name(column), read_annotation(per_item, 0, self.numbers))
             )
@@ -193,26 +130,12 @@ def rows_by(table: Table, column: int, numbers: NumberFormat) -> Rows:
     return Rows(table, *labels_in(table, column), numbers)
 
 
-def names_an_item(table: Table, column: int) -> bool:
-    """Whether a column that was taken for data is headed as a column of names would be."""
-    return table.has_headers and bool(_ID_HEADER.fullmatch(table.headers[column]))
-
-
-def rows_each(
-    table: Table, column: int | None, not_ids: Collection[int], numbers: NumberFormat
-) -> tuple[Rows, int | None]:
-    """An item per row, and the column that names them: the first, if it plainly does."""
-    if column is None and 0 not in not_ids:
-        head = replace(table, columns=[as_plain(cells[:1000]) for cells in table.columns])
-
-        def are_names(words: set[str], count: int) -> bool:
-            return len(words) == count > 1 and numbers.text_share(head, 0) == 1
-
-        column = next(iter(leading_ids(head, [0], 0, are_names)), None)
+def rows_each(table: Table, column: int | None, numbers: NumberFormat) -> Rows:
+    """An item per row, in their order."""
     items = numbered(table.num_rows)
     if column is not None:
         codes, names = labels_in(table, column)
         items = names[codes]
         if len(names) < len(items):
             replace(table, columns=[items] * len(table.columns)).item_names(column)  # names the row
-    return Rows(table, np.arange(table.num_rows), items, numbers), column
+    return Rows(table, np.arange(table.num_rows), items, numbers)

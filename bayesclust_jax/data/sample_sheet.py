@@ -5,27 +5,34 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .grid import read_times
+from .cells import NumberFormat
+from .dates import as_dates, days_remark, in_days, read_times
 from .table import Table, first_repeat, listing
 
-_TIME = r"time|t$|(minute|min|hour|day|week)s?\b"
+_TIME = r"time|t$|date|(minute|min|hour|day|week)s?\b"
 _REPLICATE = r"rep(\b|_|s$|l)"
+_DATED = re.compile(
+    r"(?P<date>\d{4}-\d\d-\d\d|\d\d?[-/.]\d\d?[-/.]\d{4})(?P<clock>[ T]\d\d?:\d\d(:\d\d)?)?"
+    r"([\W_]+(?P<replicate>(r|rep|replicate)?[\W_]*\d+|[a-z]))?",
+    re.IGNORECASE,
+)
 
 
 class Samples(NamedTuple):
     columns: list[int]
     times: np.ndarray
     replicates: list[str] | None
+    source: str
     remark: str
 
 
 def read_samples(
-    sheet: Table, table: Table, time: str | None, replicate: str | None, decimal: str | None
+    sheet: Table, table: Table, time: str | None, replicate: str | None, numbers: NumberFormat
 ) -> Samples:
     """`time` and `replicate` name the sheet's columns where their headers do not."""
     time_column = _column(sheet, time, "time", _TIME)
     replicate_column = _column(sheet, replicate, "replicate", _REPLICATE)
-    others = [at for at in range(len(sheet.headers)) if at not in (time_column, replicate_column)]
+    others = sheet.others(time_column, replicate_column)
     if time_column is None or not others:
         raise ValueError(
             "samples= needs a column of column names and a column 'time' (or name it with time=), "
@@ -44,14 +51,33 @@ def read_samples(
             f"{sheet.place(repeat[1], name_column)}: duplicate sample {names[repeat[1]]!r}, "
             f"also on {sheet.row_name(repeat[0])}."
         )
-    times, remark = read_times(sheet, time_column, decimal)
+    times, origin = in_days(read_times(sheet, time_column, numbers))
     replicates = None if replicate_column is None else sheet.labels(replicate_column)
     if replicates and (repeat := first_repeat(zip(times, replicates, strict=True))):
         raise ValueError(
             f"{sheet.origin} gives {names[repeat[0]]!r} ({sheet.row_name(repeat[0])}) and "
             f"{names[repeat[1]]!r} ({sheet.row_name(repeat[1])}) the same time and replicate."
         )
-    return Samples(columns, times, replicates, remark)
+    return Samples(columns, times, replicates, "the sample sheet", days_remark(origin))
+
+
+def dated_samples(table: Table, times: np.ndarray | None, numbers: NumberFormat) -> Samples | None:
+    """The sheet that headers such as 2024-01-31_rep2 amount to. Any `times` replace the dates."""
+    found = {at: match for at, match in enumerate(map(_DATED.fullmatch, table.headers)) if match}
+    if len(found) < 2:
+        return None
+    texts = [match["date"] + (match["clock"] or "") for match in found.values()]
+    dates = as_dates(texts, numbers.dayfirst, f"{table.origin}, header")
+    if np.isnat(dates).any():
+        raise ValueError(
+            f"{table.origin}: the header {texts[np.isnat(dates).argmax()]!r} is no date."
+        )
+    days, origin = in_days(dates)
+    distinct, positions = np.unique(days, return_inverse=True)
+    if times is not None and len(times) == len(distinct):
+        days, origin = times[positions], None
+    replicates = [(match["replicate"] or "").casefold() for match in found.values()]
+    return Samples(list(found), days, replicates, "its headers", days_remark(origin))
 
 
 def _column(sheet: Table, given: str | None, role: str, pattern: str) -> int | None:

@@ -1,6 +1,5 @@
 """The reader of sequences of states."""
 
-import os
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,14 @@ from bayesclust_jax.arguments import check_count
 
 from .cells import NumberFormat
 from .events import Events, from_lists, from_log, from_wide
+from .file import as_file
 from .ragged import already_read, arguments_of, ragged
-from .rows import find_roles, open_table
+from .rows import find_roles
+from .sources import is_labelled, read_table
 from .states import POOLED, checked_alphabet, label_counts, state_names, with_alphabet
 from .table import as_list
 
-GAPS = ("", "NA", "N/A", "#N/A", "<NA>", "NaN", "nan")  # not "none", which is a common state
+GAPS = ("", "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "?")  # not "none", which is a common state
 ROLES = ("id", "state", "order", "session")
 
 
@@ -33,6 +34,7 @@ def sequences(
     exclude: Any = (),
     missing: Any = (),
     decimal: str | None = None,
+    dayfirst: bool | None = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -43,7 +45,7 @@ def sequences(
     Parameters
     ----------
     source
-        A CSV file or DataFrame with a row per event, or with a row per individual and a numbered
+        A file or DataFrame with a row per event, or with a row per individual and a numbered
         column per step; a 2-D array; or a list or mapping that gives each individual a sequence,
         a string of letters, or a list of sequences.
     id, state
@@ -63,10 +65,13 @@ def sequences(
     exclude
         Columns that are not data. Those with one value per individual stay as coordinates.
     missing
-        Codes for an unrecorded state besides empty, NA and NaN. No transition is counted into or
-        out of one.
-    decimal, sep
-        The decimal mark and the separator, for a file that leaves them in doubt.
+        Codes for an unrecorded state besides empty, NA, NaN and ?. No transition is counted into
+        or out of one.
+    decimal, dayfirst
+        The decimal mark, and whether 01/02/2024 is in February, for a file that leaves them open.
+    sheet, encoding, separator
+        For a file that leaves them in doubt: a workbook's sheet, a text's encoding if it is not
+        UTF-8, and the character between cells. `sep` is short for `separator`.
 
     Examples
     --------
@@ -75,10 +80,12 @@ def sequences(
     (['home', 'news'], [3, 2])
     """
     sep = separator or sep
+    source = as_file(source, sheet, encoding, sep)
     alphabet = None if states is None else checked_alphabet(states)
     least = None if min_count is None else check_count("min_count", min_count)
     arguments: dict[str, Any] = {"id": id, "state": state, "order": order, "session": session}
     arguments |= {"session_gap": session_gap, "missing": as_list(missing), "decimal": decimal}
+    arguments["dayfirst"] = dayfirst
     if isinstance(source, xr.Dataset):
         data = already_read(source, "sequences", exclude=exclude, **arguments)
         if alphabet is None and least is None:
@@ -98,7 +105,7 @@ def sequences_like(source: Any, like: xr.Dataset) -> xr.Dataset:
     if isinstance(source, xr.Dataset):
         return with_alphabet(already_read(source, "sequences"), alphabet)
     arguments = arguments_of(like)
-    if not isinstance(source, str | os.PathLike | pd.DataFrame):
+    if not is_labelled(source):
         arguments = {"missing": arguments.get("missing", [])}
     return with_alphabet(_read(source, arguments, None, alphabet), alphabet)
 
@@ -128,18 +135,19 @@ def _events(source: Any, arguments: dict[str, Any], exclude: list[Any] | None) -
     names, gap = {role: arguments.get(role) for role in ROLES}, arguments.get("session_gap")
     is_long = gap is not None or any(names[role] is not None for role in ROLES[1:])
     is_array = isinstance(source, np.ndarray | xr.DataArray) and source.ndim == 2
-    if not is_array and not isinstance(source, str | os.PathLike | pd.DataFrame):
+    if not is_array and not is_labelled(source):
         if is_long or names["id"] is not None or not pd.api.types.is_list_like(source):
             raise ValueError(
                 "Give a path or a DataFrame with the names of its columns, or else a list or "
                 f"mapping of sequences on its own; got {type(source).__name__}."
             )
         return from_lists(source)
-    table = open_table(source, arguments.get("sep"), keep_index=not is_long and not names["id"])
+    source = as_file(source, separator=arguments.get("sep"))
+    table = read_table(source, row_names=not is_long and not names["id"])
     roles = find_roles(table, ROLES[:2] if is_long else (), **names)
     earlier = [name for name in arguments.get("exclude", ()) if table.matches(name)]
-    excluded = [table.find(name, "exclude=") for name in exclude or earlier]
-    numbers = NumberFormat(decimal=arguments.get("decimal"))
+    excluded = table.find_all(exclude or earlier, "exclude=")
+    numbers = NumberFormat((), arguments.get("decimal"), arguments.get("dayfirst"))
     if is_long:
         return from_log(table, roles, gap, None if exclude is None else excluded, numbers)
     return from_wide(table, roles.get("id"), excluded, numbers)

@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .cells import NumberFormat, is_whole
-from .sources import as_array, read_table
+from .cells import NumberFormat, is_number, is_whole
+from .file import is_path
+from .ids import is_remarks
+from .sources import as_frame, is_anndata, read_table
 from .table import Table, first_repeat
 
 _NAMES_OBSERVATIONS = re.compile(
@@ -29,21 +31,19 @@ def read_run(
     id: str | None,
     exclude: list[Any],
     numbers: NumberFormat,
-    sep: str | None,
     header: bool,
 ) -> tuple[np.ndarray, list[str], str, str]:
     """The values, the regions, what messages call the source, and a remark on the layout."""
-    if isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser()
-        if path.suffix.lower() == ".npy" or not header:
-            source, origin = _bare_numbers(path, sep), path.name
+    if is_path(source) and Path(source).suffix.lower() == ".npy":
+        source, origin = _load_array(Path(source)), Path(source).name
     elif isinstance(source, xr.DataArray) and source.ndim == 2:
         source = source.transpose(..., "region" if "region" in source.dims else source.dims[1])
-        source = source.to_pandas()
-    if isinstance(source, str | os.PathLike):
-        table = _file_table(source, sep, numbers)
+    if is_path(source) and header:
+        table = _headed_table(source)
+    elif is_path(source) or is_anndata(source):
+        table = read_table(source, header=header)
     else:
-        frame = source if isinstance(source, pd.DataFrame) else _as_frame(source, origin)
+        frame = as_frame(source, origin)
         regions = [str(name).strip() for name in frame.columns]
         plain = not (
             id or exclude or first_repeat(regions) or isinstance(frame.columns, pd.MultiIndex)
@@ -53,13 +53,16 @@ def read_run(
             values = frame.to_numpy(float, copy=True, na_value=np.nan)
             if not any(map(_NAMES_OBSERVATIONS.fullmatch, regions)):
                 return numbers.mask(values), regions, origin, ""
-        table = read_table(frame.reset_index(drop=id is None or id in regions), origin=origin)
+        table = read_table(frame.reset_index(drop=id is None or id in regions), origin)
 
-    dropped = {table.find(name, "exclude=") for name in exclude}
-    dropped |= {table.find(id, "id=")} if id is not None else _observation_columns(table, numbers)
-    columns = [at for at in range(len(table.headers)) if at not in dropped]
+    dropped = {*table.find_all(exclude, "exclude="), *range(table.num_labels)}
+    if id is not None:
+        dropped.add(table.find(id, "id="))
+    elif header:
+        dropped |= _observation_columns(table, numbers)
+    columns = table.others(*dropped)
     values = numbers.read(table, columns, advice=ADVICE)
-    if table.lines and np.isnan(values).any():
+    if table.is_from_file and np.isnan(values).any():
         row, at = np.argwhere(np.isnan(values))[0]
         raise ValueError(f"{table.place(row, columns[at])} is missing (NaN). {ADVICE}")
     left_out = ", ".join(repr(table.name(at)) for at in sorted(dropped))
@@ -67,37 +70,23 @@ def read_run(
     return values, [table.name(at) for at in columns], table.origin, remark
 
 
-def _as_frame(source: Any, origin: str) -> pd.DataFrame:
-    array = as_array(source)
-    if array.ndim != 2 or array.dtype.kind in "cmM":
-        raise ValueError(
-            f"{origin} must be a path, a DataFrame or a real (observation, region) array; "
-            f"got {type(source).__name__} of {array.dtype} and shape {array.shape}."
-        )
-    return pd.DataFrame(array, copy=False)
-
-
-def _bare_numbers(path: Path, sep: str | None) -> np.ndarray:
+def _load_array(path: Path) -> np.ndarray:
     try:
-        if path.suffix.lower() == ".npy":
-            return np.load(path, allow_pickle=False)
-        sep = sep or ("," if path.suffix.lower() == ".csv" else None)
-        return np.loadtxt(path, delimiter=sep, ndmin=2, encoding="utf-8-sig")
+        return np.load(path, allow_pickle=False)
     except (ValueError, EOFError) as error:
         raise ValueError(f"{path.name} is not a plain table of numbers: {error}") from None
 
 
-def _file_table(path: Any, sep: str | None, numbers: NumberFormat) -> Table:
+def _headed_table(path: Any) -> Table:
     """Refuses a first row of data, which would otherwise be lost as the regions' names."""
     try:
-        table = read_table(path, sep)
+        table = read_table(path)
     except ValueError as error:
-        if re.search("duplicate header|has no commas", str(error)):
+        if "duplicate header" in str(error):
             raise ValueError(f"{error} {NO_HEADER}") from None
         raise
     headers = [header for header in table.headers if header]
-    as_cells = Table(table.origin, ["header"], [np.array(headers, dtype=object)])
-    if numbers.text_share(as_cells, 0) == 0:
+    if table.is_from_file and all(map(is_number, headers)):
         # An atlas's numbers are names if the data are not whole, or if they simply count.
         whole = is_whole(headers)
         counting = whole and (np.diff(np.array(headers, float)) == 1).all()
@@ -109,9 +98,12 @@ def _file_table(path: Any, sep: str | None, numbers: NumberFormat) -> Table:
 def _observation_columns(table: Table, numbers: NumberFormat) -> set[int]:
     """Columns of text, and those that count the rows, such as `time` or an unnamed index."""
     named = [at for at, name in enumerate(table.headers) if _NAMES_OBSERVATIONS.fullmatch(name)]
-    found = {at for at in range(len(table.headers)) if _is_text(table, at, numbers)}
+    found = {at for at in table.others() if numbers.holds_words(table, at) or is_remarks(table, at)}
     for column in {0, *named}:
-        if not table.headers[column] and len(set(table.text(column))) == table.num_rows:
+        has_words = column in named and len(table.headers[column]) > 1
+        has_words = has_words and numbers.text_share(table, column) > 0
+        all_differ = len(set(table.text(column))) == table.num_rows
+        if all_differ and (has_words or not table.headers[column]):
             found.add(column)
         elif not numbers.text_share(table, column):
             # A name is not enough: a region may be called T.
@@ -119,21 +111,14 @@ def _observation_columns(table: Table, numbers: NumberFormat) -> set[int]:
             steps = np.diff(pd.to_numeric([cell.replace(",", ".") for cell in cells], "coerce"))
             rising = np.sum(steps >= 0) >= 0.9 * len(steps) or (column == 0 and is_whole(cells))
             even = len(steps) > 4 and steps[0] > 0 and np.allclose(steps, steps[0], atol=0)
-            if (column in named and rising) or (even and table.lines):
+            if (column in named and rising) or (even and table.is_from_file):
                 found.add(column)
-    if 0 in found and "" not in table.text(0):
-        table.labels(0)  # refuses a row of totals
+    if 0 in found:
+        table.check_not_totals(0)
     return found
 
 
-def _is_text(table: Table, column: int, numbers: NumberFormat) -> bool:
-    """A spreadsheet's errors, such as #DIV/0!, stand for numbers."""
-    cells = numbers.filled(table, column)
-    starts_as_text = bool(cells) and not re.fullmatch(r"[-+]?[\d.,]+|#.*", cells[0])
-    return starts_as_text and numbers.text_share(table, column) == 1
-
-
-def read_subjects(path: Path) -> tuple[dict[str, list[Path]], dict[str, str] | None]:
+def read_subjects(path: os.PathLike[str]) -> tuple[dict[str, list[Path]], dict[str, str] | None]:
     """A sheet with a row per run: `subject`, `file` (relative to the sheet) and maybe `stratum`."""
     sheet = read_table(path)
     names, files = (sheet.labels(sheet.find(name, "--subjects")) for name in ("subject", "file"))
@@ -143,7 +128,7 @@ def read_subjects(path: Path) -> tuple[dict[str, list[Path]], dict[str, str] | N
         )
     runs: dict[str, list[Path]] = {}
     for name, file in zip(names, files, strict=True):
-        runs.setdefault(name, []).append(path.parent / Path(file).expanduser())
+        runs.setdefault(name, []).append(Path(path).parent / Path(file).expanduser())
     header = next(filter(sheet.matches, ["stratum", "strata"]), None)
     if header is None:
         return runs, None

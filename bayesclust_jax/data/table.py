@@ -1,26 +1,29 @@
 """A table of cells as the user typed them, and the names and places in it."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from .columns import as_text, clean, distinct, is_text
+
 _TOTALS = {"total", "totals", "grand total", "sum", "average"}
 
 
 @dataclass(frozen=True)
 class Table:
-    """Columns are known by position. Each holds stripped text, or a DataFrame's numbers."""
+    """Columns are known by position, and held as `columns.stored` holds them."""
 
     origin: str
     headers: list[str]  # "" where a column has no header
-    columns: list[np.ndarray]
-    lines: Sequence[int] | None = None  # each row's line, if it came from a file
+    columns: list[Any]
+    lines: np.ndarray | None = None  # each row's line, if it came from a text file or worksheet
     separator: str | None = None
     has_headers: bool = True  # False when the headers are only positions, as for an array
+    num_labels: int = 0  # leading columns known not to be data: an index, or an AnnData's obs
 
     def __post_init__(self) -> None:
         if not self.columns or not self.num_rows:
@@ -36,16 +39,31 @@ class Table:
     def num_rows(self) -> int:
         return len(self.columns[0])
 
+    @property
+    def is_from_file(self) -> bool:
+        return self.lines is not None
+
+    @property
+    def is_worksheet(self) -> bool:
+        return self.is_from_file and self.separator is None
+
+    @cached_property
+    def head(self) -> "Table":
+        """Enough rows to tell what a column holds."""
+        if self.num_rows <= 1000:
+            return self
+        return replace(self, columns=[cells[:1000] for cells in self.columns])
+
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
         positions: dict[str, list[int]] = {}
         for column, header in enumerate(self.headers):
-            positions.setdefault(_loose(header), []).append(column)
+            positions.setdefault(loose(header), []).append(column)
         return positions
 
     def matches(self, name: object) -> list[int]:
         """The columns called `name`. Case and spacing count only if they tell columns apart."""
-        close = self._positions.get(_loose(str(name)), [])
+        close = self._positions.get(loose(str(name)), [])
         return [column for column in close if self.headers[column] == str(name)] or close
 
     def find(self, name: object, asked_by: str) -> int:
@@ -58,11 +76,20 @@ class Table:
             )
         return matches[0]
 
+    def find_all(self, names: Any, asked_by: str) -> list[int]:
+        return [self.find(name, asked_by) for name in as_list(names)]
+
+    def others(self, *used: int | None) -> list[int]:
+        return sorted(set(range(len(self.headers))).difference(used))
+
     def text(self, column: int) -> list[str]:
-        cells = self.columns[column].tolist()
-        if self.columns[column].dtype == object:
-            return cells
-        return ["" if cell != cell else str(cell).removesuffix(".0") for cell in cells]
+        return as_text(self.columns[column])
+
+    def spellings(self, column: int) -> tuple[np.ndarray, list[str]]:
+        """Each cell's position among the column's different texts, and those."""
+        cells = self.columns[column]
+        codes, texts = distinct(cells if is_text(cells) else np.array(as_text(cells), object))
+        return codes, texts.tolist()
 
     def name(self, column: int) -> str:
         return self.headers[column] or f"column_{column + 1}"
@@ -70,7 +97,7 @@ class Table:
     def row_name(self, row: int) -> str:
         return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
 
-    def place(self, row: int, column: int, items: Sequence[str] | None = None) -> str:
+    def place(self, row: int, column: int, items: Any = None) -> str:
         item = "" if items is None else f", item {items[row]!r}"
         return f"{self.origin}, {self.row_name(row)}{item}, column {self.name(column)!r}"
 
@@ -79,19 +106,24 @@ class Table:
         labels = self.text(column)
         if "" in labels:
             raise ValueError(f"{self.place(labels.index(''), column)} is empty, but needs a name.")
-        if self.lines and labels[-1].casefold() in _TOTALS and labels.count(labels[-1]) == 1:
-            raise ValueError(
-                f"{self.place(self.num_rows - 1, column)}: {labels[-1]!r} looks like a "
-                "spreadsheet's summary row. Remove it, or rename it if it is data."
-            )
+        if labels.count(labels[-1]) == 1:
+            self.check_not_totals(column)
         return labels
+
+    def check_not_totals(self, column: int) -> None:
+        last = as_text(self.columns[column][-1:])[0]
+        if self.is_from_file and last.casefold().rstrip(":") in _TOTALS:
+            raise ValueError(
+                f"{self.place(self.num_rows - 1, column)}: {last!r} looks like a spreadsheet's "
+                "summary row. Remove it, or rename it if it is data."
+            )
 
     def item_names(self, column: int | None) -> list[str]:
         """One unique name per row; the row numbers if there is no id column."""
         if column is None:
             return [str(row) for row in range(self.num_rows)]
         names = self.labels(column)
-        if repeat := first_repeat(names):
+        if len(set(names)) < len(names) and (repeat := first_repeat(names)):
             first, second = repeat
             raise ValueError(
                 f"{self.place(second, column)}: duplicate item name {names[first]!r}, also on "
@@ -122,5 +154,5 @@ def as_list(values: Any) -> list[Any]:
     return list(values) if pd.api.types.is_list_like(values) else [values]
 
 
-def _loose(header: str) -> str:
-    return "".join(header.casefold().replace("_", " ").split())
+def loose(header: str) -> str:
+    return "".join(clean(header).casefold().replace("_", " ").split())

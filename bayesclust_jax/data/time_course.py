@@ -12,10 +12,12 @@ from numpy.typing import ArrayLike
 from .arrays import read_array
 from .cells import NumberFormat
 from .conditions import read_conditions
+from .file import as_file
 from .grid import DIMS, checked_times, same_times
 from .long import read_long
-from .sample_sheet import read_samples
-from .sources import as_array, read_table
+from .rows import find_roles
+from .sample_sheet import dated_samples, read_samples
+from .sources import as_array, is_labelled, read_sample_sheet, read_table
 from .standardize import method_named, standardized
 from .table import Table, as_list, listing
 from .wide import read_wide
@@ -37,6 +39,7 @@ def timecourse(
     missing: Any = (),
     standardize: str | None = None,
     decimal: str | None = None,
+    dayfirst: bool | None = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -47,11 +50,12 @@ def timecourse(
     Parameters
     ----------
     source
-        A CSV or TSV file (gzipped or not), a DataFrame, a DataArray, or an array that is
+        A CSV, TSV, xlsx or Parquet file, a DataFrame, a DataArray, or an array that is
         `(item, time, replicate)` or wide. A result of this function comes back unchanged.
     times
         The distinct times of a wide table or an array, increasing. Columns go by their headers
-        (`T2R1`, `rep1_5h`); where those say nothing, replicates vary fastest.
+        (`T2R1`, `rep1_5h`); where those say nothing, replicates vary fastest. Headers
+        that are dates need no `times`.
     samples
         For a wide table, a sheet of each column's name, `time` and, optionally, `replicate`.
     id, time, replicate, value
@@ -67,8 +71,11 @@ def timecourse(
         Codes for a missing value besides empty, NA, NaN and ?, such as -9.
     standardize
         Per item: "center", "zscore", or "first" to subtract its mean at the first time.
-    decimal, sep
-        The decimal mark and the separator, for a file that leaves them in doubt.
+    decimal, dayfirst
+        The decimal mark, and whether 01/02/2024 is in February, for a file that leaves them open.
+    sheet, encoding, separator
+        For a file that leaves them in doubt: a workbook's sheet, a text's encoding if it is not
+        UTF-8, and the character between cells. `sep` is short for `separator`.
 
     Examples
     --------
@@ -76,20 +83,22 @@ def timecourse(
     >>> data.sel(item="0", time=10).values
     array([3.5, 5.5])
     """
-    sep = separator or sep
+    source = as_file(source, sheet, encoding, separator or sep)
     method = None if standardize is None else method_named(standardize)
     stated_times = None if times is None else checked_times(times)
-    numbers = NumberFormat(as_list(missing), decimal)
+    numbers = NumberFormat(as_list(missing), decimal, dayfirst)
     roles = {"id": id, "time": time, "replicate": replicate, "value": value}
     named = {role: name for role, name in roles.items() if name is not None}
+    design = None if samples is None else read_sample_sheet(samples, encoding)
 
     if condition is not None:
         if times is not None or (samples is None and value is None):
             raise ValueError("condition= needs a long table or samples=, and takes no times=.")
         options = {"exclude": as_list(exclude), "missing": as_list(missing), "decimal": decimal}
-        options |= {"condition": condition, "standardize": method, "sep": sep}
-        return _by_condition(source, samples, named, options)
-    if not isinstance(source, str | os.PathLike | pd.DataFrame | xr.DataArray | xr.Dataset):
+        options |= {"condition": condition, "standardize": method, "dayfirst": dayfirst}
+        options["sep"] = getattr(source, "separator", None)
+        return _by_condition(read_table(source), design, named, options)
+    if not is_labelled(source) and not isinstance(source, xr.DataArray | xr.Dataset):
         array = as_array(source)
         source = xr.DataArray(array, dims=DIMS) if array.ndim == 3 else array
     if isinstance(source, xr.Dataset) and "blocks" in source.attrs:
@@ -102,10 +111,7 @@ def timecourse(
         dims = {name: "item" if role == "id" else role for role, name in named.items()}
         data = read_array(source, stated_times, dims, numbers)
     else:
-        table = read_table(source, sep)
-        sheet = None if samples is None else read_table(samples, origin="the sample sheet")
-        excluded = [table.find(name, "exclude=") for name in as_list(exclude)]
-        data = _from_table(table, stated_times, sheet, named, excluded, numbers)
+        data = _from_table(read_table(source), stated_times, design, named, exclude, numbers)
 
     if stated_times is not None and not same_times(stated_times, data["time"].values):
         raise ValueError(
@@ -116,17 +122,15 @@ def timecourse(
 
 
 def _by_condition(
-    source: Any, samples: TableSource | None, named: dict[str, str], options: dict[str, Any]
+    table: Table, sheet: Table | None, named: dict[str, str], options: dict[str, Any]
 ) -> xr.Dataset:
     """The result records the arguments, sample sheet included, with which to read new data."""
 
     def read(table: Table, sheet: Table | None) -> xr.DataArray:
-        excluded = [table.find(name, "exclude=") for name in options["exclude"]]
-        numbers = NumberFormat(options["missing"], options["decimal"])
-        return _from_table(table, None, sheet, named, excluded, numbers)
+        numbers = NumberFormat(options["missing"], options["decimal"], options["dayfirst"])
+        return _from_table(table, None, sheet, named, options["exclude"], numbers)
 
-    table, arguments = read_table(source, options["sep"]), named | options
-    sheet = None if samples is None else read_table(samples, origin="the sample sheet")
+    arguments = named | options
     if sheet is not None:
         arguments["samples"] = {sheet.name(at): sheet.text(at) for at in range(len(sheet.headers))}
     data = read_conditions(table, sheet, options["condition"], options["standardize"], read)
@@ -146,24 +150,26 @@ def _from_table(
     times: np.ndarray | None,
     sheet: Table | None,
     named: dict[str, str],
-    excluded: list[int],
+    exclude: Any,
     numbers: NumberFormat,
 ) -> xr.DataArray:
+    excluded = table.find_all(exclude, "exclude=")
     if sheet is None and named.keys() - {"id"}:
         if lacking := [f"{role}=" for role in ("id", "time", "value") if role not in named]:
             raise ValueError(
                 f"A long table also needs {' and '.join(lacking)}. "
                 f"The columns of {table.origin} are {listing(table.headers, limit=100)}."
             )
-        roles = {role: table.find(name, f"{role}=") for role, name in named.items()}
-        return read_long(table, roles, excluded, numbers)
+        return read_long(table, find_roles(table, (), **named), excluded, numbers)
     if "value" in named:
         raise ValueError("samples= is for a wide table and value= for a long one. Give only one.")
 
     id_column = table.find(named["id"], "id=") if "id" in named else None
-    if sheet is not None:
-        time, replicate = named.get("time"), named.get("replicate")
-        samples = read_samples(sheet, table, time, replicate, numbers.decimal)
+    if sheet is None:
+        samples = dated_samples(table, times, numbers)
+    else:
+        samples = read_samples(sheet, table, named.get("time"), named.get("replicate"), numbers)
+    if samples is not None:
         return read_wide(table, samples, id_column, excluded, numbers)
     if times is None:
         raise ValueError(

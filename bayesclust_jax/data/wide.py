@@ -6,15 +6,13 @@ from itertools import takewhile
 import numpy as np
 import xarray as xr
 
-from .annotations import read_annotation
+from .annotations import read_annotations
 from .cells import NumberFormat, is_whole
 from .grid import labelled, replicate_slots
 from .headers import check_divides, is_sample_like, read_headers
-from .ids import choose_id, is_row_numbers
+from .ids import UNNAMED, check_headed, is_headed_as_id, is_remarks, is_row_numbers, pick_id
 from .sample_sheet import Samples
 from .table import Table, listing
-
-_ID_HEADER = re.compile(r"(\b|_)id\b|name|gene|probe", re.IGNORECASE)
 
 
 def read_wide(
@@ -25,7 +23,7 @@ def read_wide(
     numbers: NumberFormat,
 ) -> xr.DataArray:
     """`design` is a sample sheet, or the times for the headers to be matched to."""
-    free = [at for at in range(len(table.headers)) if at != id_column and at not in excluded]
+    free = table.others(id_column, *excluded)
     if isinstance(design, Samples):
         if id_column in design.columns:
             raise ValueError(f"id= names {table.name(id_column)!r}, which samples= lists as data.")
@@ -40,7 +38,7 @@ def read_wide(
     headers = [table.headers[at] for at in columns]
     if id_column is None:
         candidates = [at for at in descriptive if not is_sample_like(table.headers[at], headers)]
-        id_column = choose_id(table, candidates, numbers)
+        id_column = _choose_id(table, candidates, numbers)
     descriptive = [at for at in descriptive if at != id_column]
     _check_not_data(table, descriptive, headers, numbers)
 
@@ -50,7 +48,7 @@ def read_wide(
         kept = [row for row, column in enumerate(design.columns) if column not in excluded]
         times, positions = np.unique(design.times[kept], return_inverse=True)
         labels = design.replicates and [design.replicates[row] for row in kept]
-        order, remark = "times from the sample sheet", design.remark
+        order, remark = f"times from {design.source}", design.remark
     elif table.has_headers and (reading := read_headers(headers, design)):
         times, (positions, labels) = design, reading
         order, remark = "ordered by its headers", ""
@@ -71,7 +69,7 @@ def read_wide(
     layout = f"wide table, {order}, {names}; time {times[0]:g} is {at_first}{remark}"
     if others:
         layout += f"; not data: {listing(map(table.name, others))}"
-    annotations = [(table.name(at), read_annotation(table, at, numbers)) for at in others]
+    annotations = read_annotations(table, others, numbers)
     return labelled(values, items, times, annotations, layout)
 
 
@@ -79,10 +77,14 @@ def _data_columns(table: Table, free: list[int], numbers: NumberFormat) -> list[
     """All but the columns that describe the items. Headers count for more than cells do,
     because a sample may hold a typo and an id may be a number."""
 
-    def is_text(column: int) -> bool:
-        return bool(numbers.filled(table, column)) and numbers.text_share(table, column) > 0.5
+    free = [at for at in free if not is_remarks(table, at)]
 
-    last_sample = next(([table.headers[at]] for at in reversed(free) if not is_text(at)), [])
+    def is_text(column: int) -> bool:
+        head = table.head
+        return bool(numbers.filled(head, column)) and numbers.text_share(head, column) > 0.5
+
+    samples = (at for at in reversed(free) if not is_text(at) and not is_headed_as_id(table, at))
+    last_sample = next(([table.headers[at]] for at in samples), [])
     samples_are_numbered = table.has_headers and bool(re.search(r"\d", "".join(last_sample)))
 
     def is_wordy(column: int) -> bool:
@@ -92,14 +94,31 @@ def _data_columns(table: Table, free: list[int], numbers: NumberFormat) -> list[
         header = table.headers[column]
         if table.has_headers and is_sample_like(header, last_sample):
             return False
-        unnamed = header in ("", "Unnamed: 0")
-        return unnamed or is_wordy(column) or bool(_ID_HEADER.search(header)) or is_text(column)
+        is_named = header in UNNAMED or is_headed_as_id(table, column)
+        return is_named or is_wordy(column) or is_text(column)
+
+    def describes(column: int) -> bool:
+        return is_headed_as_id(table, column) or (is_wordy(column) and is_text(column))
 
     num_leading = len(list(takewhile(is_leading, free)))
-    columns = [at for at in free[num_leading:] if not (is_wordy(at) and is_text(at))]
-    if unnamed := [at for at in columns if not table.headers[at]]:
-        raise ValueError(f"Column {unnamed[0] + 1} of {table.origin} has cells but no header.")
+    columns = [at for at in free[num_leading:] if not describes(at)]
+    check_headed(table, columns)
     return columns
+
+
+def _choose_id(table: Table, descriptive: list[int], numbers: NumberFormat) -> int | None:
+    """`pick_id`, unless the column's numbers may be data."""
+    column = pick_id(table, descriptive, insist=descriptive)
+    if (
+        column is None
+        or numbers.text_share(table, column)
+        or is_whole(numbers.filled(table, column))
+    ):
+        return column
+    raise ValueError(
+        f"The column {table.name(column)!r} of {table.origin} holds numbers, and may be names "
+        "or data. Name it in id= or exclude=, or give it a time in a samples= sheet."
+    )
 
 
 def _check_not_data(
@@ -110,6 +129,7 @@ def _check_not_data(
         table.name(at)
         for at in descriptive
         if not is_row_numbers(table, at)
+        and not is_remarks(table, at)
         and (
             numbers.text_share(table, at) == 0
             or (table.has_headers and is_sample_like(table.headers[at], samples))

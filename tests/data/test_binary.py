@@ -1,4 +1,3 @@
-import gzip
 import json
 import tracemalloc
 
@@ -12,7 +11,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from bayesclust_jax.data import binary, large_files, read_like
+from bayesclust_jax.data import binary, read_like
 
 NAN = np.nan
 CLEAN = "animal,hair,eggs,type\ncat,1,0,mammal\nhen,0,1,bird\nyeti,,,mammal\n"
@@ -124,28 +123,6 @@ def test_an_array_costs_little_more_than_its_result():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1.5 * data.nbytes
-
-
-@pytest.mark.parametrize(
-    "last",
-    ["", "\n,,\n", 'z, yes ,"0"\n', '"y,z",1,\n', "z,1\n", "z,1,0,1\n", "who,a,b\n", "z,7,1"],
-)
-@pytest.mark.parametrize("name", ["table.csv", "table.csv.gz"])
-def test_large_files_are_read_as_small_ones_are(write, monkeypatch, last, name):
-    text = "Survey\nwho,a,b\n" + "".join(f"p{at},{at % 2},NA\n" for at in range(60)) + "\n" + last
-    path = write(gzip.compress(text.encode()) if name.endswith("gz") else text, name)
-
-    def outcome():
-        try:
-            return repr(binary(path).to_dict())
-        except ValueError as error:
-            return str(error)
-
-    expected = outcome()
-    monkeypatch.setattr(large_files, "LARGE_BYTES", 0)
-    if "'dims'" in expected:
-        monkeypatch.delattr(large_files, "read_delimited")
-    assert outcome() == expected
 
 
 def test_new_data_are_matched_by_name(write):

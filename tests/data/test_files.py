@@ -23,7 +23,6 @@ SAME = {
     "quoted decimal commas": '"' + EUROPEAN.replace(";", '","').replace("\n", '"\n"')[:-1],
     "thousands": CLEAN.replace("1200.5", '"1,200.5"'),
     "European thousands": EUROPEAN.replace("1200,5", "1.200,5"),
-    "gzip": gzip.compress(CLEAN.encode()),
     "BOM": "\ufeff" + CLEAN,
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
@@ -68,9 +67,8 @@ REFUSED = [
     (CLEAN + '"c,1,2,3,4\n', "line 4 has a misplaced quote"),
     (CLEAN.encode("latin-1"), "line 3 is not UTF-8"),
     (CLEAN.encode("utf-16"), "not UTF-8"),
-    (gzip.compress(CLEAN.encode())[:-9], "damaged gzip"),
     (EUROPEAN.replace("6,5", "6.5"), "mix two decimal marks"),
-    ("gene T1 T2\na 1 2\n", "sep="),
+    ("T1\n0,5\n1,5\n", "line 1 may be a title"),
     ("", "no items"),
     (HEADER, "no items"),
     (HEADER + "a,,NA,,\n", "no observed value"),
@@ -116,6 +114,8 @@ def test_names_stay_as_typed(write, names):
 def test_missing_and_unsupported_files(write, tmp_path):
     with pytest.raises(FileNotFoundError):
         timecourse(tmp_path / "absent.csv", times=[0, 5])
-    for name in ["genes.xlsx", "genes.parquet"]:
+    for name in ["genes.xls", "genes.h5ad"]:
         with pytest.raises(ValueError, match="Save the table as CSV"):
             timecourse(write(b"PK", name), times=[0, 5])
+    with pytest.raises(ValueError, match="damaged"):
+        timecourse(write(gzip.compress(CLEAN.encode())[:-9], "genes.csv.gz"), times=[0, 5])

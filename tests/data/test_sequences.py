@@ -156,7 +156,7 @@ def test_a_subset_keeps_each_individual_s_events():
         ({}, {"state": None, "order": None, "id": None}, "For a row per event"),
         ({}, {"state": "user"}, "both name 'user'"),
         ({"at": LOG["at"].shift()}, {}, "row 1, item 'bob', column 'at'.* is not a time"),
-        ({"at": "01/02/2024"}, {}, "item 'bob'.*2024-01-31"),
+        ({"at": "01/02/2024"}, {}, "item 'bob'.*dayfirst="),
         ({"user": [*"aaab", None, "b"]}, {}, "row 5, column 'user' is empty"),
         ({"page": None}, {}, "no event with a state"),
     ],

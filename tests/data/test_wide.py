@@ -128,10 +128,10 @@ def test_the_id_column(write, content, items):
 
 
 def test_numbers_that_may_be_ids_are_asked_about(write):
-    path = write("entrez,a,b,c\n11,0.5,2,3\n12,3,4,5")
-    with pytest.raises(ValueError, match=r"'entrez'.*id="):
+    path = write("locus,a,b,c\n11,0.5,2,3\n12,3,4,5")
+    with pytest.raises(ValueError, match=r"'locus'.*id="):
         timecourse(path, times=[0, 5])
-    assert list(timecourse(path, times=[0, 5, 9], id=" Entrez")["item"].values) == ["11", "12"]
+    assert list(timecourse(path, times=[0, 5, 9], id=" Locus")["item"].values) == ["11", "12"]
 
 
 def test_annotations_are_kept_and_can_be_saved(write, tmp_path):

@@ -1,0 +1,92 @@
+"""Which rows of a file or a worksheet are titles, which is the header, and which hold data."""
+
+import statistics
+from array import array
+from collections.abc import Iterable
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .cells import is_number
+from .table import Table
+
+type Row = tuple[int, list[str]]  # a line number, and the cells that start on it
+
+
+class Outline(NamedTuple):
+    origin: str
+    separator: str | None  # None for a worksheet
+    headers: list[str] | None
+    width: int
+    lines: np.ndarray  # of the rows of data
+
+    def table(self, columns: list[Any]) -> Table:
+        """Without the columns that have neither a header nor a cell."""
+        headers = self.headers or [""] * self.width
+        used = [at for at in range(self.width) if headers[at] or (columns[at] != "").any()]
+        names = [headers[at] for at in used] if self.headers else list(map(str, range(len(used))))
+        columns = [columns[at] for at in used]
+        return Table(self.origin, names, columns, self.lines, self.separator, bool(self.headers))
+
+
+def outline_of(rows: Iterable[Row], origin: str, separator: str | None, header: bool) -> Outline:
+    """Checks every row, since pandas would fill a short one with missing values."""
+    filled = (row for row in rows if any(map(str.strip, row[1])))
+    if not header:
+        filled = (row for row in filled if not row[1][0].startswith("#"))
+    top = list(islice(filled, 100))
+    if not top:
+        raise ValueError(f"{origin} is empty: it has no items.")
+    start = _header_position(top, origin) if header else 0
+    typed, top = top[start][1], top[start + header :]
+    names = list(map(str.strip, typed))
+    is_short = all(len(cells) == len(names) + 1 for _, cells in top)
+    if header and is_short and any(_extent(cells) > _extent(names) for _, cells in top):
+        names = ["", *names]  # R gives its row names no header
+
+    lines, needed = array("q"), _extent(names)
+    width = needed
+    for line, cells in chain(top, filled):
+        if len(cells) != needed:
+            width = max(width, _extent(cells))
+            if len(cells) < needed or width > len(names):
+                raise ValueError(
+                    f"{origin}, line {line} is ragged: it has {len(cells)} cells separated by "
+                    f"{separator!r}, but the header has {needed}. Correct or remove it, or name "
+                    "the right separator with separator=."
+                )
+        if header and cells == typed:
+            raise ValueError(f"{origin}, line {line} repeats the header. Remove it.")
+        lines.append(line)
+    if not lines:
+        raise ValueError(f"{origin} has no items: it needs a header and a row of data.")
+    return Outline(origin, separator, names[:width] if header else None, width, np.array(lines))
+
+
+def _header_position(top: list[Row], origin: str) -> int:
+    """The first row that is not a title or a comment, which stop well short of the table."""
+    rows = [cells for _, cells in top]
+    margin = min(len(cells) - _extent(cells[::-1]) for cells in rows)
+    extents = [_extent(cells) - margin for cells in rows]
+    width = statistics.median_high(extents)
+    for position, (cells, extent) in enumerate(zip(rows, extents, strict=True)):
+        if extent > width / 2 and not (cells[0].startswith("#") and extent < width):
+            if position and all(is_number(cell.strip()) for cell in cells[margin + 1 :] if cell):
+                _check_is_title(top[position - 1], extents[position - 1], extent, origin)
+            return position
+    return 0
+
+
+def _check_is_title(row: Row, extent: int, width: int, origin: str) -> None:
+    """Above numbers, a row that is one cell short of them may be their header."""
+    if extent == width - 1 and not row[1][0].startswith("#"):
+        raise ValueError(
+            f"{origin}, line {row[0]} may be a title, or a header that lacks a cell. Remove it, "
+            "or give every column a name."
+        )
+
+
+def _extent(cells: list[str]) -> int:
+    """The number of cells up to the last one that is filled."""
+    return next((len(cells) - gap for gap, cell in enumerate(reversed(cells)) if cell.strip()), 0)
