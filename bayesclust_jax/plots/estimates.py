@@ -35,16 +35,16 @@ def parameters(clustering: Clustering) -> "Figure":
             if intervals is not None:
                 lower, upper = intervals[:, cluster].reshape(2, -1)
                 axes.vlines(at, lower, upper, color=colour, linewidth=1.2)
-        axes.set_title(name, size=9, loc="left", parse_math=False, usetex=False)
+        axes.set_title(name, size=9, loc="left", **style.AS_TEXT)
         if not dims:
             style.count_along_x(axes, min(shown), max(shown))
             axes.set_xlabel("cluster")
         else:
             entries = clustering.parameters[name][0, 0].to_series().index
             ticks = evenly(len(entries), MAX_TICKS)
-            labels = [style.shortened(str(entry)) for entry in entries[ticks]]
+            labels = [style.shortened(entry) for entry in entries[ticks]]
             turn = 90 * (max(map(len, labels)) > 3)
-            axes.set_xticks(ticks, labels, rotation=turn, parse_math=False, usetex=False)
+            axes.set_xticks(ticks, labels, rotation=turn, **style.AS_TEXT)
             axes.legend(frameon=False, fontsize=7)
         style.tidy(axes)
     return figure

@@ -83,7 +83,7 @@ def coclustering(
     axes.set_xlabel("cluster")
     if len(shown) <= MAX_NAMED_ITEMS:
         names = [style.shortened(name) for name in shown.index]
-        axes.set_yticks(range(len(shown)), names, parse_math=False, usetex=False)
+        axes.set_yticks(range(len(shown)), names, **style.AS_TEXT)
     else:
         axes.set_yticks(*ticks)
         axes.set_ylabel("cluster")

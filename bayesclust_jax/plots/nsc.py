@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_NAMED_SAMPLES = 70
+NAME_LENGTH = 28
 
 
 def path(table: pd.DataFrame, threshold: float | None = None) -> "Figure":
@@ -53,10 +54,10 @@ def centroids(scores: pd.DataFrame, max_genes: int = 40) -> "Figure":
     for code, (axes, name) in enumerate(zip(panels, shown.columns, strict=True)):
         axes.barh(rows, shown[name], color=style.colour(code))
         axes.axvline(0, color=style.GREY, linewidth=0.6)
-        axes.set_title(_text(name), size=10)
+        axes.set_title(style.shortened(name, NAME_LENGTH), size=10, **style.AS_TEXT)
         style.tidy(axes)
         axes.tick_params(left=False)
-    panels[0].set_yticks(rows, map(_text, shown.index))
+    panels[0].set_yticks(rows, _names(shown.index), **style.AS_TEXT)
     panels[0].set_ylim(len(shown), -1)
     return figure
 
@@ -78,16 +79,15 @@ def probabilities(table: pd.DataFrame, y: Any = None) -> "Figure":
         above = below + table[name].to_numpy()
         bars.append(axes.stairs(above, edges, baseline=below, fill=True, color=style.colour(code)))
         below = above
-    names = map(_text, table.columns)
-    axes.legend(bars, names, frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
+    style.legend(axes, bars, table.columns, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
     starts = np.searchsorted(codes[order], np.arange(len(groups) + 1))
     axes.vlines(starts[1:-1], 0, 1, color="white", linewidth=3)
     axes.set_xticks([])
     if is_named:
         axes.vlines(edges, 0, 1, color="white", linewidth=0.5)
-        axes.set_xticks(edges[:-1] + 0.5, map(_text, table.index), rotation=90)
+        axes.set_xticks(edges[:-1] + 0.5, _names(table.index), rotation=90, **style.AS_TEXT)
     top = axes.secondary_xaxis("top")
-    top.set_xticks((starts[:-1] + starts[1:]) / 2, list(map(_text, groups)))
+    top.set_xticks((starts[:-1] + starts[1:]) / 2, _names(groups), **style.AS_TEXT)
     top.tick_params(length=0)
     top.spines["top"].set_visible(False)
     axes.set(xlim=(0, len(table)), ylim=(0, 1), ylabel="probability")
@@ -124,7 +124,5 @@ def _count_scale(axes: "Axes", most: float) -> None:
     axes.yaxis.set_major_formatter("{x:,.0f}")
 
 
-def _text(name: Any) -> str:
-    """Short enough to leave room for the plot, and never read as mathematics."""
-    text = str(name)
-    return (text if len(text) <= 28 else f"{text[:25]}...").replace("$", r"\$")
+def _names(labels: Any) -> list[str]:
+    return [style.shortened(label, NAME_LENGTH) for label in labels]

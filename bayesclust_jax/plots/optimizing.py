@@ -12,7 +12,6 @@ from bayesclust_jax.summaries.optimum_report import CRITERIA
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-PLAIN = {"parse_math": False, "usetex": False}
 PANELS_PER_ROW = 3
 
 
@@ -71,8 +70,10 @@ def weights(tables: Sequence[pd.DataFrame]) -> "Figure":
             places, floors = np.arange(len(table)), table.cumsum(axis=1) - table
             keys = [axes.bar(places, table[k], bottom=floors[k], color=colours[k]) for k in table]
             names = [style.shortened(v if isinstance(v, str) else f"{v:g}") for v in table.index]
-            axes.set_xticks(places, names, rotation=90 * (len("".join(names)) > 30), **PLAIN)
-        axes.set_xlabel(style.shortened(str(table.index.name), 40), **PLAIN)
+            axes.set_xticks(
+                places, names, rotation=90 * (len("".join(names)) > 30), **style.AS_TEXT
+            )
+        axes.set_xlabel(style.shortened(table.index.name, 40), **style.AS_TEXT)
         axes.set_ylim(0, 1)
         style.tidy(axes)
     for axes in panels[len(tables) :]:

@@ -12,8 +12,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
-
 
 def grid(
     clusters: list[int], labels: Any, title: str, note: str, shape: float = 0.72, side: float = 3.0
@@ -35,23 +33,16 @@ def grid(
 
 
 def name_axes(figure: "Figure", across: str, up: str) -> None:
-    figure.supxlabel(across, size=10, **AS_TEXT)
-    figure.supylabel(up, size=10, **AS_TEXT)
+    figure.supxlabel(across, size=10, **style.AS_TEXT)
+    figure.supylabel(up, size=10, **style.AS_TEXT)
 
 
 def legend(figure: "Figure", names: list[str], colours: list[Any]) -> None:
+    """Beside the panels, below the heading."""
     from matplotlib.patches import Patch
 
-    # Beside the panels, below the heading.
-    key = figure.legend(
-        [Patch(color=colour) for colour in colours],
-        [" " + style.shortened(name) for name in names],  # a leading underscore would hide a name
-        loc="outside right center",
-        fontsize=8,
-        frameon=False,
-    )
-    for text in key.get_texts():
-        text.set(**AS_TEXT)
+    keys = [Patch(color=colour) for colour in colours]
+    style.legend(figure, keys, names, loc="outside right center", fontsize=8)
 
 
 def draw_members(axes: "Axes", lines: list[np.ndarray], colour: str, strength: float = 1.0) -> None:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesclust_jax.plots import style
-from bayesclust_jax.plots.panels import AS_TEXT
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,8 +28,8 @@ def checks(by_variable: Mapping[str, Sequence[Any]], source: str) -> "Figure":
             axes = figure.add_subplot(places[row, column])
             _draw_check(axes, check)
             title = check.title if name == "value" else f"{name}: {check.title}"
-            axes.set_title(title, size=9, loc="left", **AS_TEXT)
-            axes.set_xlabel(check.across, size=9, **AS_TEXT)
+            axes.set_title(title, size=9, loc="left", **style.AS_TEXT)
+            axes.set_xlabel(check.across, size=9, **style.AS_TEXT)
             style.tidy(axes)
     return figure
 
@@ -38,9 +37,9 @@ def checks(by_variable: Mapping[str, Sequence[Any]], source: str) -> "Figure":
 def _draw_check(axes: "Axes", check: Any) -> None:
     at, (lower, median, upper), blue = check.positions, check.band, style.PALETTE[0]
     if at.dtype.kind not in "fiu":
-        names, at = [style.shortened(str(name), 12) for name in at], np.arange(len(at))
+        names, at = [style.shortened(name, 12) for name in at], np.arange(len(at))
         step = 1 + len(at) // 22 + len(at) // 30
-        axes.set_xticks(at[::step], names[::step], rotation=90, **AS_TEXT)
+        axes.set_xticks(at[::step], names[::step], rotation=90, **style.AS_TEXT)
     elif at.dtype.kind != "f":
         axes.locator_params(axis="x", integer=True, min_n_ticks=1)
     axes.vlines(at, lower, upper, color=blue, alpha=0.35, linewidth=np.clip(120 / len(at), 1, 6))
@@ -63,7 +62,7 @@ def examples(outcomes: Sequence[Any], source: str) -> "Figure":
             axes.set_title(f"draw {number}" if number else "observed", size=9, loc="left")
             style.tidy(axes)
         if outcome.name != "value":
-            panels[0].set_title(f"observed {outcome.name}", size=9, loc="left", **AS_TEXT)
+            panels[0].set_title(f"observed {outcome.name}", size=9, loc="left", **style.AS_TEXT)
     return figure
 
 
@@ -79,8 +78,8 @@ def _draw_table(axes: "Axes", outcome: Any, table: np.ndarray, colour: str) -> N
         axes.hist(values[np.isfinite(values)], 20, color=colour)
     elif (seen % 1).any():
         axes.scatter(values[:, 0], values[:, 1], 5, colour, alpha=0.5, linewidths=0)
-        across = style.shortened(str(outcome.columns[0]))
-        axes.set_ylabel(style.shortened(str(outcome.columns[1])), size=9, **AS_TEXT)
+        across = style.shortened(outcome.columns[0])
+        axes.set_ylabel(style.shortened(outcome.columns[1]), size=9, **style.AS_TEXT)
     else:
         # Sorting by the observed data's most varied columns first brings like rows together.
         order = np.argsort(np.nan_to_num(outcome.observed[..., 0]).std(0))
@@ -88,4 +87,4 @@ def _draw_table(axes: "Axes", outcome: Any, table: np.ndarray, colour: str) -> N
         values = values[np.lexsort(values.T[order])]
         axes.imshow(values, shades, aspect="auto", vmin=-0.1 * seen.max(initial=1))
         axes.set(xticks=[], yticks=[])
-    axes.set_xlabel(across, size=9, **AS_TEXT)
+    axes.set_xlabel(across, size=9, **style.AS_TEXT)

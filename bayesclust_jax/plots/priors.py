@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from bayesclust_jax.plots import style
-from bayesclust_jax.plots.panels import AS_TEXT
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,18 +25,17 @@ def densities(views: Sequence[Any], fixed: Mapping[str, str]) -> "Figure":
     columns = int(np.clip(len(views), 1, 2 if len(views) == 4 else 3))
     rows = max(1, math.ceil(len(views) / columns))
     figure = style.new_figure(max(6, 3.3 * columns), 2.2 * rows, "Priors", note)
-    figure.texts[1].set(**AS_TEXT)
     for index, view in enumerate(views):
         axes = figure.add_subplot(rows, columns, index + 1)
         alone = len(view.densities) == 1
-        for number, (label, density) in enumerate(view.densities.items()):
-            colour, name = style.colour(number), " " + style.shortened(label)
-            axes.stairs(density, view.edges, fill=alone, color=colour, alpha=0.7, label=name)
+        keys = [
+            axes.stairs(density, view.edges, fill=alone, color=style.colour(number), alpha=0.7)
+            for number, density in enumerate(view.densities.values())
+        ]
         if not alone:
-            for text in axes.legend(fontsize=7, frameon=False).get_texts():
-                text.set(**AS_TEXT)
+            style.legend(axes, keys, view.densities, fontsize=7)
         words = textwrap.fill(style.shortened(view.description, 96), 48)
-        axes.set_title(f"{view.name}\n{words}", size=8, loc="left", **AS_TEXT)
+        axes.set_title(f"{view.name}\n{words}", size=8, loc="left", **style.AS_TEXT)
         axes.locator_params(nbins=5)
         style.tidy(axes)
     return figure
@@ -85,8 +83,8 @@ def sensitivity(table: pd.DataFrame, shares: pd.DataFrame) -> "Figure":
         ", ".join(style.shortened(value, 50) for value in values) + "\nNOT CONVERGED" * (not good)
         for values, good in zip(table.index.to_frame().to_numpy(), passed, strict=True)
     ]
-    left.set_yticks(rows, names, **AS_TEXT)
-    left.set_ylabel(", ".join(table.index.names), size=9, **AS_TEXT)
+    left.set_yticks(rows, names, **style.AS_TEXT)
+    left.set_ylabel(", ".join(table.index.names), size=9, **style.AS_TEXT)
     left.set(ylim=(len(table) - 0.4, -0.6), xlabel="number of clusters")
     right.set(xlabel="change in co-clustering", xlim=(0, None))
     for axes in (left, right):

@@ -89,5 +89,5 @@ def _width(num_columns: int) -> float:
 
 def _name_columns(axes: "Axes", names: Any) -> None:
     ticks = evenly(len(names), MAX_NAMED_COLUMNS)
-    shown = [style.shortened(str(name), 26) for name in names[ticks]]
-    axes.set_xticks(ticks, shown, rotation=90, parse_math=False, usetex=False)
+    shown = [style.shortened(name, 26) for name in names[ticks]]
+    axes.set_xticks(ticks, shown, rotation=90, **style.AS_TEXT)

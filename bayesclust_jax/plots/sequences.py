@@ -28,7 +28,7 @@ class _Panels:
         self.data, self.labels = clustering.data, clustering.labels.to_numpy()
         self.clusters, remark = clustering.shown(MAX_PANELS)
         self.states = views.frequent_states(self.data, most_states)
-        self.names = [style.shortened(str(n), 14) for n in self.data["state"].values[self.states]]
+        self.names = [style.shortened(n, 14) for n in self.data["state"].values[self.states]]
         self.has_others = len(self.states) < (count := self.data.sizes["state"])
         remark += f" Showing the {most_states} commonest of {count:,} states." * self.has_others
         self.figure, self.grid = panels.grid(
@@ -56,8 +56,8 @@ class _Panels:
         scale = PowerNorm(0.5, 0, np.max(tables) or 1)
         for axes, table in zip(self.grid, tables, strict=True):
             image = axes.imshow(table, cmap="Blues", norm=scale, aspect="auto")
-            axes.set_xticks(range(len(columns)), columns, rotation=90, size=7, **panels.AS_TEXT)
-            axes.set_yticks(range(len(self.names)), self.names, size=7, **panels.AS_TEXT)
+            axes.set_xticks(range(len(columns)), columns, rotation=90, size=7, **style.AS_TEXT)
+            axes.set_yticks(range(len(self.names)), self.names, size=7, **style.AS_TEXT)
         self.figure.colorbar(image, ax=self.grid, shrink=0.6, label=label)
         panels.name_axes(self.figure, "to", "from")
         return self.figure
@@ -96,7 +96,7 @@ def graph(clustering: Clustering) -> "Figure":
         axes.scatter(places[:, 0], places[:, 1], sizes, color=style.colour(cluster), zorder=3)
         for name, (x, y) in zip(own.names, 1.17 * places, strict=True):
             side = "center" if abs(x) < 0.1 else "left" if x > 0 else "right"
-            axes.text(x, y, name, size=7, ha=side, va="center", zorder=4, **panels.AS_TEXT)
+            axes.text(x, y, name, size=7, ha=side, va="center", zorder=4, **style.AS_TEXT)
         _draw_arrows(axes, places, shares - np.diag(np.diag(shares)))
         axes.set(xlim=(-1.6, 1.6), ylim=(-1.3, 1.3), aspect="equal")
         axes.set_axis_off()

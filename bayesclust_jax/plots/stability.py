@@ -171,9 +171,7 @@ def _name_regions(axes: "Axes", result: xr.Dataset, sides: str) -> None:
         if len(names) > MAX_NAMED_ITEMS:
             axis.set_label_text("region")
         else:
-            text = [style.shortened(str(name)) for name in names]
+            text = [style.shortened(name) for name in names]
             rotation = 90 * (side == "x")
-            axis.set_ticks(
-                range(len(text)), text, rotation=rotation, parse_math=False, usetex=False
-            )
+            axis.set_ticks(range(len(text)), text, rotation=rotation, **style.AS_TEXT)
     axes.tick_params(labelsize=8)

@@ -1,7 +1,8 @@
 """What all our figures share: a heading, colours and quiet axes."""
 
 import textwrap
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -14,6 +15,8 @@ PALETTE = (
 GREY = "#5f6670"
 MARGIN, TITLE_HEIGHT, LINE_HEIGHT = 0.12, 0.26, 0.16  # inches
 CHARACTERS_PER_INCH = 14
+# For all text that can hold a user's names, whose dollar signs would otherwise open a formula.
+AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
 def colour(cluster: int) -> str:
@@ -30,9 +33,17 @@ def new_figure(width: float, height: float, title: str, note: str) -> "Figure":
     figure = StandaloneFigure(figsize=(width, total))
     figure.set_layout_engine("constrained", rect=(0, 0, 1, height / total))
     left, top = MARGIN / width, 1 - MARGIN / total
-    figure.text(left, top, title, va="top", size=12, weight="bold")
-    figure.text(left, top - TITLE_HEIGHT / total, "\n".join(lines), va="top", size=9, color=GREY)
+    figure.text(left, top, title, va="top", size=12, weight="bold", **AS_TEXT)
+    below = top - TITLE_HEIGHT / total
+    figure.text(left, below, "\n".join(lines), va="top", size=9, color=GREY, **AS_TEXT)
     return figure
+
+
+def legend(owner: "Axes | Figure", keys: list[Any], names: Iterable[Any], **look: Any) -> None:
+    """Of a user's names, which a leading underscore would hide but for the space before it."""
+    labels = [" " + shortened(name) for name in names]
+    for text in owner.legend(keys, labels, frameon=False, **look).get_texts():
+        text.set(**AS_TEXT)
 
 
 def tidy(axes: "Axes") -> None:
@@ -47,7 +58,7 @@ def count_along_x(axes: "Axes", first: int, last: int) -> None:
     axes.set_xlim(first - 0.7, last + 0.7)
 
 
-def shortened(name: str, most: int = 20) -> str:
+def shortened(name: object, most: int = 20) -> str:
     """One line, cut in the middle, since long names tend to differ at an end."""
-    name, half = " ".join(name.split()), most // 2
-    return name if len(name) <= most else f"{name[: half - 1]}…{name[-half:]}"
+    text, half = " ".join(str(name).split()), most // 2
+    return text if len(text) <= most else f"{text[: half - 1]}…{text[-half:]}"

@@ -27,7 +27,7 @@ def clusters(clustering: Clustering) -> "Figure":
         covariances = clustering.estimate("variance")[:, None] * np.eye(means.shape[1])
     variances, sizes = np.diagonal(covariances, 0, 1, 2), np.bincount(labels, minlength=len(means))
     features = views.telling_features(means, variances, sizes, MAX_FEATURES)
-    names = [style.shortened(str(name), 26) for name in clustering.data["feature"].to_numpy()]
+    names = [style.shortened(name, 26) for name in clustering.data["feature"].to_numpy()]
     side = max(len(features) - 1, 1)
     note = f"Points: up to {MAX_POINTS:,} vectors of each cluster's members. Ellipses: {SHARE:.0%}"
     note = f"{note} of its normal." if len(names) > 1 else "Bars: each cluster's members' values."
@@ -46,8 +46,8 @@ def clusters(clustering: Clustering) -> "Figure":
             axes.scatter(own[:, across], own[:, up], s=size, color=colour, alpha=0.5, linewidths=0)
             covariance = covariances[cluster][np.ix_(pair, pair)]
             axes.plot(*views.ellipse(means[cluster, pair], covariance, SHARE), color=colour)
-        axes.set_xlabel(names[across] * (row == side), size=9, **panels.AS_TEXT)
-        axes.set_ylabel(names[up] * (column == 0), size=9, **panels.AS_TEXT)
+        axes.set_xlabel(names[across] * (row == side), size=9, **style.AS_TEXT)
+        axes.set_ylabel(names[up] * (column == 0), size=9, **style.AS_TEXT)
         style.tidy(axes)
     colours = [style.colour(cluster) for cluster in shown]
     if len(names) == 1:
@@ -55,7 +55,7 @@ def clusters(clustering: Clustering) -> "Figure":
         axes.hist(
             [own[np.isfinite(own)] for own in points.values()], 40, stacked=True, color=colours
         )
-        axes.set_xlabel(names[0], **panels.AS_TEXT)
+        axes.set_xlabel(names[0], **style.AS_TEXT)
         style.tidy(axes)
     panels.legend(figure, [f"Cluster {k}: {sizes[k]:,}" for k in shown], colours)
     return figure
