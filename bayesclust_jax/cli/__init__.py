@@ -1,49 +1,64 @@
 """The `bayesclust` command. Heavy imports wait inside the commands, so that help is quick."""
 
-from typing import Any, NoReturn
+from typing import Annotated
 
 import typer
-from typer.core import TyperGroup
 
+from bayesclust_jax.cli import exits
 from bayesclust_jax.cli.basc import basc
 from bayesclust_jax.cli.binary import binary
+from bayesclust_jax.cli.groups import with_groups
 from bayesclust_jax.cli.nsc import nsc
-from bayesclust_jax.cli.options import MISTAKE
 from bayesclust_jax.cli.predict import predict
+from bayesclust_jax.cli.process import in_tuned_process
 from bayesclust_jax.cli.sequences import sequences
 from bayesclust_jax.cli.timecourse import demo, timecourse
-from bayesclust_jax.output.wording import in_options
 
-
-class _Commands(TyperGroup):
-    """Reports a user's mistake in one line."""
-
-    def invoke(self, ctx: Any) -> Any:
-        try:
-            return super().invoke(ctx)
-        except BrokenPipeError:
-            raise  # as in `| head`, which typer handles
-        except typer.TyperException as error:
-            _refuse(error.format_message())
-        except OSError as error:
-            _refuse(f"{error.filename}: {error.strerror}." if error.filename else str(error))
-        except ValueError as error:
-            _refuse(in_options(str(error)))
-
-
-def _refuse(message: str) -> NoReturn:
-    typer.echo(f"Error: {message}", err=True)
-    raise typer.Exit(MISTAKE)
-
+EXAMPLES = {
+    demo: "--out demo",
+    timecourse: "genes.csv --times 0,5,10,20 --out results",
+    binary: "animals.csv --exclude type --out results",
+    sequences: "log.csv --id user --state page --order time --num-components 1-8 --out results",
+    nsc: "train.csv --label tumour --test new.csv --out results",
+    basc: "subject1.csv subject2.csv --scales 5,10,20 --out results",
+    predict: "results/fit.nc new.csv --out predicted",
+}
 
 app = typer.Typer(
-    cls=_Commands,
-    help="Bayesian clustering. Exits with 2 on a mistake, and 3 if a run did not converge.",
+    cls=exits.Commands,
+    epilog=f"{exits.HELP}\n\nCompiled code is kept in your cache folder, which speeds up later "
+    "runs. JAX_COMPILATION_CACHE_DIR moves it, and JAX_ENABLE_COMPILATION_CACHE=false turns it "
+    "off.",
+    context_settings={"help_option_names": ["--help", "-h"]},
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
 
 
-for command in (demo, timecourse, binary, sequences, nsc, basc, predict):
-    app.command()(command)
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"bayesclust {version('bayesclust-jax')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _main(
+    version: Annotated[
+        bool,
+        typer.Option("--version", metavar="", callback=_print_version, help="Show the version."),
+    ] = False,
+) -> None:
+    """Bayesian clustering. Start with `bayesclust demo`.
+
+    Every command writes tables, plots and a report, summary.html, into --out.
+
+    `bayesclust COMMAND --help` has its options and an example.
+    """
+
+
+for command, example in EXAMPLES.items():
+    epilog = f"Example: bayesclust {command.__name__} {example}\n\n{exits.HELP}"
+    app.command(epilog=epilog)(with_groups(in_tuned_process(command)))

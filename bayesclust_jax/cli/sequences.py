@@ -2,32 +2,41 @@
 
 import re
 import warnings
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
 import bayesclust_jax as bc
-from bayesclust_jax.cli import clustering as shared
-from bayesclust_jax.cli.binary import partition_prior
-from bayesclust_jax.cli.options import Out, Overwrite, Quiet, modelling, reading, sampling
-from bayesclust_jax.output.folder import staged
+from bayesclust_jax.cli import clustering
+from bayesclust_jax.cli.clustering import Sampling
+from bayesclust_jax.cli.options import (
+    Decimal,
+    Output,
+    Reading,
+    given,
+    modelling,
+    reading,
+    switch,
+    table,
+)
+from bayesclust_jax.cli.partition import PartitionPrior
+from bayesclust_jax.cli.wording import option
 
 if TYPE_CHECKING:
     from bayesclust_jax.optimum import Optimum
+
+_OF_BOTH = ("seed", "devices", "weight_concentration")
 
 
 def _em(help: str, metavar: str | None = None) -> Any:
     return Option(metavar=metavar, help=help, rich_help_panel="EM")
 
 
-def _switch(name: str, help: str) -> Any:
-    return Option(name, help=help, rich_help_panel="Model")
-
-
 def sequences(
-    file: shared.Table,
-    out: Out,
-    id: shared.Id = None,
+    file: Annotated[Path, table("A row per event, or a row per individual.")],
+    *,
+    output: Output,
     state: Annotated[str | None, reading("COLUMN", "The states, in a log of events.")] = None,
     order: Annotated[str | None, reading("COLUMN", "Positions or timestamps.")] = None,
     session: Annotated[str | None, reading("COLUMN", "What divides events into visits.")] = None,
@@ -36,29 +45,23 @@ def sequences(
     ] = None,
     states: Annotated[str | None, reading("LIST", "The alphabet, as in home,news,sport.")] = None,
     min_count: Annotated[int | None, reading("N", "Pool the states with fewer events.")] = None,
-    exclude: shared.Exclude = None,
-    missing: shared.Missing = None,
-    decimal: Annotated[str | None, reading("MARK", "The decimal mark, if in doubt.")] = None,
-    sep: shared.Sep = None,
-    end_state: Annotated[bool, _switch("--end-state", "Lengths count as evidence.")] = False,
+    layout: Reading,
+    decimal: Decimal = None,
+    end_state: Annotated[
+        bool, switch("--end-state", "Lengths count as evidence.", "Model")
+    ] = False,
     count_sessions: Annotated[
-        bool, _switch("--count-sessions", "The number of visits counts as evidence.")
+        bool, switch("--count-sessions", "The number of visits counts as evidence.", "Model")
     ] = False,
     num_components: Annotated[
-        str | None, modelling("One number, or several to choose from: 1-8 or 2,4,8.")
+        str | None,
+        modelling("One number, or several to choose from: 1-8 or 2,4,8.", metavar="LIST"),
     ] = None,
     method: Annotated[
         Literal["map", "ml", "mcmc"] | None,
         modelling("By default, EM for the posterior mode given --num-components, or else mcmc."),
     ] = None,
-    prior: Annotated[
-        Literal["poisson", "uniform", "dirichlet-process"] | None,
-        modelling("On an unknown number of components; by default, poisson."),
-    ] = None,
-    max_components: Annotated[int | None, modelling("Where that prior ends.")] = None,
-    weight_concentration: Annotated[
-        float | None, modelling("Of the weights' Dirichlet prior; by default, 1.")
-    ] = None,
+    partition: PartitionPrior,
     criterion: Annotated[
         Literal["bic", "icl", "heldout"] | None, _em("What chooses among several; by default, bic.")
     ] = None,
@@ -67,57 +70,36 @@ def sequences(
     ] = None,
     num_starts: Annotated[int | None, _em("Short runs in each round of the search.", "N")] = None,
     max_steps: Annotated[int | None, _em("Steps after which to give up.", "N")] = None,
-    seed: shared.Seed = 0,
-    num_chains: Annotated[int | None, sampling("Chains; by default, 4.")] = None,
-    num_warmup: shared.NumWarmup = None,
-    num_samples: shared.NumSamples = None,
-    thinning: Annotated[int | None, sampling("Keep every this many sweeps.")] = None,
-    max_sweeps: shared.MaxSweeps = None,
-    heats: shared.Heats = None,
-    draws: shared.Draws = False,
-    overwrite: Overwrite = False,
-    quiet: Quiet = False,
+    sampling: Sampling,
 ) -> None:
-    """Cluster individuals by their sequences of states; write a summary, tables and plots."""
+    """Cluster individuals by their sequences of states."""
     counts = _counts(num_components)
     method = method or ("map" if counts else "mcmc")
-    of_em = _given(
+    of_em = given(
         criterion=criterion, covariate=covariate, num_starts=num_starts, max_steps=max_steps
     )
-    of_mcmc = _given(num_chains=num_chains, num_warmup=num_warmup, num_samples=num_samples)
-    of_mcmc |= _given(thinning=thinning, max_sweeps=max_sweeps, heats=shared.ladder(heats))
-    unknown = _given(prior=prior, max_components=max_components, draws=draws or None)
-    _check_method(method, counts, of_em, of_mcmc | unknown)
+    of_mcmc = given(**sampling._asdict(), **partition._asdict())
+    _check_method(method, counts, of_em, [name for name in of_mcmc if name not in _OF_BOTH])
     data = bc.data.sequences(
         file,
-        id=id,
         state=state,
         order=order,
         session=session,
         session_gap=session_gap,
         states=None if states is None else [name.strip() for name in states.split(",")],
         min_count=min_count,
-        exclude=[*(exclude or ()), *(covariate or ())],
-        missing=missing or (),
-        decimal=decimal,
-        sep=shared.separator(sep),
+        **layout.arguments(exclude=[*(layout.exclude or ()), *(covariate or ())], decimal=decimal),
     )
     model = bc.Mixture(
         bc.MarkovChain(end_state=end_state, count_sessions=count_sessions),
-        partition_prior(prior, max(counts, default=None), max_components, weight_concentration),
+        partition.build(max(counts, default=None)),
     )
-    with staged(out, shared.files(model, draws), [file], overwrite) as folder:
-        if method == "mcmc":
-            run: dict[str, Any] = {"draws": draws, "quiet": quiet, "seed": seed} | of_mcmc
-            _, report = shared.sample_into(folder, model, data, **run)
-        else:
-            best = _optimized(model, data, counts, method=method, seed=seed, **of_em)
-            report = shared.write_into(folder, best)
-    shared.finish(report, f"Results are in {out}.", quiet)
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
+    if method == "mcmc":
+        clustering.cluster(model, data, [file], sampling, output)
+    else:
+        destination = output.claim(clustering.files(model), [file])
+        best = _optimized(model, data, counts, method=method, **sampling.arguments(), **of_em)
+        clustering.deliver(best, f"Clusters in {file.name}", destination, output, sampling)
 
 
 def _counts(text: str | None) -> list[int]:
@@ -141,7 +123,7 @@ def _check_method(method: str, counts: list[int], of_em: Any, of_mcmc: Any) -> N
         raise ValueError("--method mcmc takes one number in --num-components, or none.")
     for name in of_em if method == "mcmc" else of_mcmc:
         use = "EM, which needs --num-components" if method == "mcmc" else "--method mcmc"
-        raise ValueError(f"--{name.replace('_', '-')} is for {use}.")
+        raise ValueError(f"{option(name)} is for {use}.")
     if "criterion" in of_em and len(counts) == 1:
         raise ValueError("--criterion chooses among several --num-components, such as 1-8.")
 

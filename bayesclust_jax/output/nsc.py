@@ -1,7 +1,6 @@
 """The files that `bayesclust nsc` writes. Each writer returns its part of the summary."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -9,10 +8,8 @@ from bayesclust_jax import nsc
 from bayesclust_jax.data.expression_table import Expression
 from bayesclust_jax.output.pictures import write_picture
 from bayesclust_jax.output.spreadsheet import write_csv
+from bayesclust_jax.output.summary import FILES, Part
 from bayesclust_jax.plots import nsc as plots
-
-if TYPE_CHECKING:
-    pass
 
 FIT_FILES = ("fit.nc", "genes.csv", "centroids.csv", "centroids.png", "path.csv", "path.png")
 PREDICTION_FILES = ("predictions.csv", "probabilities.png", "confusion.csv")
@@ -23,58 +20,61 @@ SHOWN_GENES = 10
 
 def file_names(predicting: bool, comparing: bool) -> tuple[str, ...]:
     optional = PREDICTION_FILES * predicting + COMPARISON_FILES * comparing
-    return ("summary.txt", *FIT_FILES, *NESTED_FILES, *optional)
+    return (*FILES, *FIT_FILES, *NESTED_FILES, *optional)
 
 
-def write_fit(model: nsc.NearestShrunkenCentroids, folder: Path) -> str:
+def write_fit(model: nsc.NearestShrunkenCentroids, folder: Path) -> list[Part]:
     model.save(folder / "fit.nc")
     genes = model.gene_table()
     write_csv(folder / "genes.csv", genes)
     write_csv(folder / "centroids.csv", model.centroids().loc[genes.index])
-    write_picture(model.plot_centroids, folder / "centroids.png")
+    pictures = [write_picture(model.plot_centroids, folder / "centroids.png")]
     if model.search_path_ is not None:
         write_csv(folder / "path.csv", model.search_path_.set_index("threshold"))
-        write_picture(model.plot_path, folder / "path.png")
+        pictures.append(write_picture(model.plot_path, folder / "path.png"))
     kept = (
         f"{model.method_} at the threshold {model.threshold_:.4g} keeps {len(genes)} of "
         f"{model.n_features_in_} genes."
     )
-    strongest = genes.head(SHOWN_GENES).to_string(float_format="{:.2f}".format)
-    return f"{kept} The strongest:\n{strongest}" if len(genes) else kept
+    strongest = [f"{kept} The strongest:", genes.head(SHOWN_GENES).round(2)]
+    return [*(strongest if len(genes) else [kept]), *pictures]
 
 
-def write_predictions(model: nsc.NearestShrunkenCentroids, new: Expression, folder: Path) -> str:
+def write_predictions(
+    model: nsc.NearestShrunkenCentroids, new: Expression, folder: Path
+) -> list[Part]:
     X = new.X.T if model.genes_in_rows else new.X
     probabilities = pd.DataFrame(model.predict_proba(X), new.X.index, model.classes_)
     paths = [folder / name for name in PREDICTION_FILES]
-    return f"New samples: {_write_classes(probabilities, new.y, *paths)}"
+    return _write_classes("New samples", probabilities, new.y, *paths)
 
 
-def write_nested(model: nsc.NearestShrunkenCentroids, data: Expression, folder: Path) -> str:
-    try:
-        nested = nsc.nested_cross_validate(model, data.X, data.y, cv=model.cv, groups=data.groups)
-    except ValueError as error:  # the fit itself stands
-        return f"The error could not be estimated. {error}"
-    paths = [folder / name for name in NESTED_FILES]
+def write_nested(
+    model: nsc.NearestShrunkenCentroids, held_out: pd.DataFrame, truth: pd.Series, folder: Path
+) -> list[Part]:
     kind = "Nested cross-validation" if model.threshold is None else "Cross-validation"
-    return f"{kind}: {_write_classes(nested.probabilities, data.y, *paths)}"
+    return _write_classes(kind, held_out, truth, *(folder / name for name in NESTED_FILES))
 
 
-def write_comparison(comparison: nsc.Comparison, folder: Path) -> str:
+def write_comparison(comparison: nsc.Comparison, folder: Path) -> list[Part]:
     comparison.save(folder / "comparison.nc")
     recalls = comparison.recalls.add_prefix("recall_")
     write_csv(folder / "comparison.csv", comparison.summary.join(recalls))
-    write_picture(comparison.plot, folder / "comparison.png")
-    return repr(comparison)
+    return [
+        f"Runs: {comparison.data.sizes['run']}. Errors by {comparison.data.attrs['tested_on']}.",
+        comparison.summary.round(3),
+        write_picture(comparison.plot, folder / "comparison.png"),
+    ]
 
 
 def _write_classes(
+    heading: str,
     probabilities: pd.DataFrame,
     truth: pd.Series | None,
     table_path: Path,
     plot_path: Path,
     confusion_path: Path,
-) -> str:
+) -> list[Part]:
     """From a row per sample and a column per class. `truth` may have gaps."""
     probabilities = probabilities.rename(columns=str)
     table = probabilities.add_prefix("probability_")
@@ -87,12 +87,14 @@ def _write_classes(
     write_picture(lambda: plots.probabilities(probabilities, grouping), plot_path)
     if known.empty:
         counts = table["predicted"].value_counts()
-        return f"predicted {', '.join(f'{count} {name}' for name, count in counts.items())}."
+        listed = ", ".join(f"{count} {name}" for name, count in counts.items())
+        return [f"{heading}: predicted {listed}.", plot_path]
     true, predicted = known["true"].astype(str), known["predicted"]
     confusion = nsc.confusion_matrix(true, predicted, probabilities.columns)
     write_csv(confusion_path, confusion)
     wrong = true != predicted
-    return (
-        f"{wrong.sum()} of {len(known)} misclassified ({wrong.mean():.1%}); balanced accuracy "
-        f"{nsc.balanced_accuracy(true, predicted):.3f}.\n{confusion.to_string()}"
+    errors = (
+        f"{heading}: {wrong.sum()} of {len(known)} misclassified ({wrong.mean():.1%}); balanced "
+        f"accuracy {nsc.balanced_accuracy(true, predicted):.3f}."
     )
+    return [errors, confusion, plot_path]

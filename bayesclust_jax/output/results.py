@@ -1,6 +1,6 @@
-"""The files that every run writes."""
+"""The tables and plots of a fitted mixture."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,10 @@ from bayesclust_jax.data.joined import prefixed
 from bayesclust_jax.families import Family, Product
 from bayesclust_jax.fit import Fit
 from bayesclust_jax.optimum import Optimum
+from bayesclust_jax.output import summary
 from bayesclust_jax.output.pictures import write_picture
 from bayesclust_jax.output.spreadsheet import write_csv
 from bayesclust_jax.result import Result
-from bayesclust_jax.summaries.report import Report
 
 MAX_COCLUSTERING_ITEMS = 2000
 MAX_MISSING_CELLS = 1_000_000
@@ -35,29 +35,16 @@ COMMON_PLOTS = (
     "objective", "weights",
 )  # fmt: skip
 COMMON_FILES = (
-    "summary.txt", "summary.html", "fit.nc", "assignments.csv", "membership.csv", "clusters.csv",
+    *summary.FILES, "fit.nc", "assignments.csv", "membership.csv", "clusters.csv",
     "coclustering.csv", "num_clusters.csv",
 )  # fmt: skip
 OCCASIONAL_FILES = (
     "num_components.csv", "replicas.csv", "missing.csv", "criteria.csv", "coefficients.csv",
 )  # fmt: skip
-PAGE = """<!DOCTYPE html>
-<html lang="en">
-<meta charset="utf-8">
-<title>bayesclust summary</title>
-<style>
-body {{ font-family: sans-serif; max-width: 64em; margin: 2em auto; padding: 0 1em }}
-td, th {{ padding: 0.15em 0.6em; text-align: right }}
-img {{ display: block; max-width: 100%; max-height: 95vh; margin: 2em 0 }}
-</style>
-{report}
-{images}
-</html>
-"""
 
 
 def files(family: Family) -> tuple[str, ...]:
-    """All that `write_results` and `write_summary` may write."""
+    """All that a run may write, other than its draws."""
     images = [f"{name}.png" for name in (*plots.of_family(family), *COMMON_PLOTS)]
     return (*COMMON_FILES, *OCCASIONAL_FILES, *parameter_files(family), *images)
 
@@ -73,14 +60,12 @@ def parameter_files(family: Family) -> dict[str, str]:
     }
 
 
-def write_results(result: Result, folder: Path) -> list[str]:
-    """Write the saved result, the tables and the plots. Returns remarks on what was left out."""
+def write_results(result: Result, folder: Path, others: Mapping[str, pd.DataFrame]) -> list[str]:
+    """Write the saved result, its tables and `others`. Returns remarks on what was left out."""
     result.save(folder / "fit.nc")
     remarks = []
-    for name, table in _tables(result).items():
+    for name, table in {**_tables(result), **others}.items():
         write_csv(folder / name, table)
-    for name, plot in _plots(result).items():
-        write_picture(plot, folder / f"{name}.png")
     if len(result.labels) > MAX_COCLUSTERING_ITEMS:
         remarks.append(
             f"coclustering.csv is left out for more than {MAX_COCLUSTERING_ITEMS:,} items."
@@ -93,6 +78,10 @@ def write_results(result: Result, folder: Path) -> list[str]:
         elif count:
             write_csv(folder / "missing.csv", result.missing_probabilities.round(6).to_frame())
     return remarks
+
+
+def write_pictures(result: Result, folder: Path) -> list[Path]:
+    return [write_picture(plot, folder / f"{name}.png") for name, plot in _plots(result).items()]
 
 
 def _tables(result: Result) -> dict[str, pd.DataFrame]:
@@ -141,15 +130,3 @@ def _plots(result: Result) -> dict[str, Callable[[], Any]]:
         if result._run["covariates"]:
             figures["weights"] = result.plot_weights
     return figures
-
-
-def write_summary(report: Report, folder: Path) -> None:
-    """The report as text, and as a page that also shows the plots in the folder."""
-    (folder / "summary.txt").write_text(report.text() + "\n", encoding="utf-8")
-    # The family's own plots come first, with its clusters at the top.
-    paths = sorted(
-        folder.glob("*.png"), key=lambda p: (p.stem in COMMON_PLOTS, p.stem != "clusters", p.stem)
-    )
-    images = "\n".join(f'<img src="{path.name}" alt="{path.stem}">' for path in paths)
-    page = PAGE.format(report=report.html(), images=images)
-    (folder / "summary.html").write_text(page, encoding="utf-8")

@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from bayesclust_jax import stability
+from bayesclust_jax.output import summary
 from bayesclust_jax.output.pictures import write_picture
 from bayesclust_jax.output.spreadsheet import write_csv
 
@@ -20,7 +21,7 @@ PLOTS = {
 }
 IMAGES = ("consensus", "adjusted", "thresholded", "compound_map", "core_maps")
 BY_REGION = ["consensus", "adjusted", "thresholded", "cores", "compound_map", "silhouette"]
-FILES = ("summary.txt", "basc.nc", "partitions.csv", "maps.csv", "contrast.csv", "contrast.png")
+FILES = (*summary.FILES, "basc.nc", "partitions.csv", "maps.csv", "contrast.csv", "contrast.png")
 ATLAS = "regions.nii.gz"
 _PER_SCALE = {*PLOTS, *(f"{name}.nii.gz" for name in IMAGES)}
 
@@ -32,21 +33,24 @@ def names_in(folder: Path, grown: bool) -> list[str]:
     return [*FILES, *per_scale, *[ATLAS] * grown]
 
 
-def write_results(result: xr.Dataset, folder: Path, atlas: Any) -> None:
+def write_results(result: xr.Dataset, folder: Path, atlas: Any, grown: bool) -> list[summary.Part]:
+    """Write the result, its tables, plots and images. Returns the summary."""
     stability.save(result, folder / "basc.nc")
-    (folder / "summary.txt").write_text(describe(result) + "\n", encoding="utf-8")
+    if grown:
+        atlas.to_filename(folder / ATLAS)
     scales = [result.sel(scale=[scale]) for scale in result["scale"].values]
     write_csv(folder / "partitions.csv", _table(result, BY_REGION))
     write_csv(folder / "maps.csv", (_table(one, ["plain_maps", "core_maps"]) for one in scales))
     write_csv(folder / "contrast.csv", _table(result, ["contrast"]))
-    write_picture(partial(stability.plot_contrast, result), folder / "contrast.png")
+    pictures = [write_picture(partial(stability.plot_contrast, result), folder / "contrast.png")]
     for one in scales:
         prefix = f"scale{one['scale'].item()}_"
         for name, plot in PLOTS.items():
-            write_picture(partial(plot, one), folder / f"{prefix}{name}")
+            pictures.append(write_picture(partial(plot, one), folder / f"{prefix}{name}"))
         for name in IMAGES if atlas is not None else ():
             image = stability.to_nifti(one[name].squeeze("scale"), atlas)
             image.to_filename(folder / f"{prefix}{name}.nii.gz")
+    return [*_described(result), *pictures]
 
 
 def _table(result: xr.Dataset, names: list[str]) -> pd.DataFrame:
@@ -54,12 +58,12 @@ def _table(result: xr.Dataset, names: list[str]) -> pd.DataFrame:
     return result[names].to_dataframe(dims)[names].dropna().round(6)
 
 
-def describe(result: xr.Dataset) -> str:
+def _described(result: xr.Dataset) -> list[summary.Part]:
     """What was read and run, and a row for each scale."""
     attrs = result.attrs
     run = f"{attrs['resamples']} replicates ({attrs['bootstrap']}, {attrs['method']})"
     lines = [f"Read as: {attrs['layout']}.", f"Ran {run}."]
-    table = pd.DataFrame({"scale": result["scale"].values})
+    table = pd.DataFrame(index=result.indexes["scale"])
     if "subject" in result.dims:
         lines = [
             f"Read the first subject as: {attrs['layout']}.",
@@ -77,6 +81,4 @@ def describe(result: xr.Dataset) -> str:
     table["contrast"] = result["silhouette"].values.mean(axis=1).round(3)
     table["unassigned regions"] = np.sum(result["thresholded"].values < 0, axis=1)
     peaks = ", ".join(map(str, result["cut"].values[result["peak"].values]))
-    return "\n".join(
-        [*lines, "", table.to_string(index=False), "", f"Peaks of contrast: {peaks or 'none'}."]
-    )
+    return ["\n".join(lines), table, f"Peaks of contrast: {peaks or 'none'}."]
