@@ -45,7 +45,7 @@ def read_delimited(file: File, header: bool) -> Table:
 
 def _as_utf8(file: File) -> bytes:
     """The text, with plain line ends. As bytes it stays small."""
-    path, encoding = Path(file), file.encoding or "utf-8-sig"
+    path, encoding = Path(file), file.encoding or "UTF-8"
     check_fits(4 * path.stat().st_size, f"Reading {file.name}")
     with _OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding=_known(encoding)) as opened:
         try:
@@ -53,7 +53,7 @@ def _as_utf8(file: File) -> bytes:
         except UnicodeError as error:
             line = getattr(error, "object", b"").count(b"\n", 0, getattr(error, "start", 0)) + 1
             raise ValueError(
-                f"{file.name}, line {line} is not {file.encoding or 'UTF-8'} text. {_ADVICE}"
+                f"{file.name}, line {line} is not {encoding} text. {_ADVICE}"
             ) from None
         except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
             raise ValueError(f"{file.name} is damaged, or wrongly named: {error}.") from None

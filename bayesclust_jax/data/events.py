@@ -104,6 +104,7 @@ def from_wide(
             "order=. For a row per individual, number the columns of states, and name the others "
             f"({listing(unnumbered)}) in id= or exclude=."
         )
+    columns = _in_order_of_steps(table, columns)
     cells = np.column_stack([np.asarray(table.columns[at], object) for at in columns])
     codes, labels = coded(cells.ravel())
     codes = codes.reshape(cells.shape)
@@ -113,6 +114,22 @@ def from_wide(
     annotations = rows.described([*columns, *roles.values()])[0]
     layout = f"a row per individual, {rows.layout(roles, annotations, [])}"
     return Events(rows.items, kept.sum(1), codes[kept], labels, opens, layout, annotations)
+
+
+def _in_order_of_steps(table: Table, columns: list[int]) -> list[int]:
+    """By the numbers in headers such as t1, t10, t2. Any others keep their order."""
+    headers = [table.headers[at].casefold() for at in columns]
+    if len({re.sub(r"\d+", "0", header, count=1) for header in headers}) > 1:
+        return columns
+    steps = np.array([int(re.findall(r"\d+", header)[0]) for header in headers])
+    if len(steps) < 2 or not (np.diff(steps) < 0).all():
+        return [columns[at] for at in np.argsort(steps, kind="stable")]
+    if re.search(r"-\d", headers[0]):  # t-2, t-1
+        return columns
+    raise ValueError(
+        f"The steps of {table.origin} ({listing(headers)}) may count down, or be in reverse. "
+        "Number the columns so that they rise in the order of events."
+    )
 
 
 def from_lists(source: Any) -> Events:

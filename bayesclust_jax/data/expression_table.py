@@ -1,6 +1,5 @@
 """Measurements of many genes in labelled samples, whichever way round the table is."""
 
-import unicodedata
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -13,6 +12,7 @@ from .gene_layout import check_not_names, id_column_of, split_columns, turned
 from .ids import check_headed, is_row_numbers
 from .sources import read_sample_sheet, read_table
 from .table import Table, as_list, first_repeat, listing
+from .words import loose_word
 
 LABEL_HEADERS = ("class", "label")
 _ADVICE = "Correct or impute it, or name the gene in exclude=."
@@ -160,8 +160,7 @@ def _labels(table: Table, column: int, numbers: NumberFormat) -> pd.Series:
     absent = numbers.missing_text - {"None", "none", "NONE"}.difference(numbers.missing)
     cells, spellings = table.text(column), dict[str, str]()
     for row, cell in enumerate(cells):
-        loose = "".join(unicodedata.normalize("NFKC", cell).casefold().split()).rstrip(".")
-        first = spellings.setdefault(loose, cell)
+        first = spellings.setdefault(loose_word(cell), cell)
         if first != cell and cell not in absent and first not in absent:
             raise ValueError(
                 f"{table.place(row, column)}: {cell!r} differs from {first!r} only in case, "

@@ -77,6 +77,8 @@ def set_aside(
         return is_wordy or (is_padded and _all_differ(head, column))
 
     def describes(column: int) -> bool:
+        if is_headed_as_id(table, column) and not numbers.filled(table, column):
+            return True
         return is_remarks(table, column) or (not are_names and numbers.holds_words(table, column))
 
     labels = [at for at in free if at < table.num_labels]

@@ -186,8 +186,8 @@ def curves(
     """
     sep = separator or sep
     source = as_file(source, sheet, encoding, sep)
-    arguments = {"id": id, "time": time, "value": value, "missing": as_list(missing)}
-    arguments |= {"decimal": decimal, "dayfirst": dayfirst, "sep": sep}
+    arguments: dict[str, Any] = {"id": id, "time": time, "value": value, "sep": sep}
+    arguments |= {"missing": as_list(missing), "decimal": decimal, "dayfirst": dayfirst}
     if isinstance(source, xr.Dataset):
         return already_read(source, "curves", exclude=exclude, **arguments)
     table = read_table(source, row_names=False)

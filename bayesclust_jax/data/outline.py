@@ -52,8 +52,8 @@ def outline_of(rows: Iterable[Row], origin: str, separator: str | None, header: 
             width = max(width, _extent(cells))
             if len(cells) < needed or width > len(names):
                 raise ValueError(
-                    f"{origin}, line {line} is ragged: it has {len(cells)} cells separated by "
-                    f"{separator!r}, but the header has {needed}. Correct or remove it, or name "
+                    f"{origin}, line {line} is ragged: its cells, separated by {separator!r}, "
+                    f"number {len(cells)} and not {needed}. Correct or remove it, or name "
                     "the right separator with separator=."
                 )
         if header and cells == typed:

@@ -10,11 +10,18 @@ from bayesclust_jax.arguments import check_count
 
 from .cells import NumberFormat
 from .events import Events, from_lists, from_log, from_wide
-from .file import as_file
+from .file import as_file, is_path
 from .ragged import already_read, arguments_of, ragged
 from .rows import find_roles
 from .sources import is_labelled, read_table
-from .states import POOLED, checked_alphabet, label_counts, state_names, with_alphabet
+from .states import (
+    POOLED,
+    check_spellings,
+    checked_alphabet,
+    label_counts,
+    state_names,
+    with_alphabet,
+)
 from .table import as_list
 
 GAPS = ("", "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "?")  # not "none", which is a common state
@@ -94,6 +101,8 @@ def sequences(
         data = _read(source, arguments | {"sep": sep}, as_list(exclude), alphabet or [])
     if alphabet is None:
         alphabet = data["label"].to_numpy()[label_counts(data) >= (least or 1)].tolist()
+        if is_path(source):
+            check_spellings(alphabet)
     if least is not None and POOLED not in alphabet:
         alphabet.append(POOLED)
     return with_alphabet(data, alphabet)

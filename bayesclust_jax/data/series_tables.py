@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -136,7 +135,7 @@ def read_subjects(path: os.PathLike[str]) -> tuple[dict[str, list[Path]], dict[s
     strata: dict[str, str] = {}
     spellings: dict[str, str] = {}
     for row, (name, stratum) in enumerate(zip(names, sheet.labels(column), strict=True)):
-        stratum = spellings.setdefault(unicodedata.normalize("NFC", stratum).casefold(), stratum)
+        stratum = spellings.setdefault(stratum.casefold(), stratum)
         if strata.setdefault(name, stratum) != stratum:
             raise ValueError(f"{sheet.place(row, column)}: subject {name!r} is in two strata.")
     return runs, strata

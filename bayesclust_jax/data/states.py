@@ -13,8 +13,10 @@ import xarray as xr
 from .ragged import owner
 from .rows import coded
 from .table import as_list, first_repeat, listing
+from .words import loose_word
 
 POOLED = "(other)"
+FEW_STATES = 30
 
 
 def state_names(states: Any) -> list[str]:
@@ -30,6 +32,16 @@ def checked_alphabet(states: Any) -> list[str]:
     if repeat := first_repeat(names):
         raise ValueError(f"states= lists {names[repeat[0]]!r} twice.")
     return names
+
+
+def check_spellings(labels: list[str]) -> None:
+    """In a small alphabet, Home beside home is a slip. Single letters, as in DNA, may differ so."""
+    words = [label for label in labels if len(label) > 1] if len(labels) <= FEW_STATES else []
+    if repeat := first_repeat(map(loose_word, words)):
+        raise ValueError(
+            f"The states {listing(words[at] for at in repeat)} differ only in case, spacing or a "
+            "full stop. Spell them alike, or keep both by listing every state in states=."
+        )
 
 
 def label_counts(data: xr.Dataset) -> np.ndarray:

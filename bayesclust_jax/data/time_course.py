@@ -94,9 +94,9 @@ def timecourse(
     if condition is not None:
         if times is not None or (samples is None and value is None):
             raise ValueError("condition= needs a long table or samples=, and takes no times=.")
-        options = {"exclude": as_list(exclude), "missing": as_list(missing), "decimal": decimal}
+        options: dict[str, Any] = {"exclude": as_list(exclude), "missing": as_list(missing)}
         options |= {"condition": condition, "standardize": method, "dayfirst": dayfirst}
-        options["sep"] = getattr(source, "separator", None)
+        options |= {"decimal": decimal, "sep": separator or sep}
         return _by_condition(read_table(source), design, named, options)
     if not is_labelled(source) and not isinstance(source, xr.DataArray | xr.Dataset):
         array = as_array(source)

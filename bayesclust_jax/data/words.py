@@ -46,6 +46,11 @@ def word(cell: Any) -> str:
     return spelling(cell).casefold()
 
 
+def loose_word(text: str) -> str:
+    """Equal for labels that differ only in case, spacing or a final full stop."""
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
+
+
 def number_in(text: str) -> float | None:
     if "_" in text:
         return None
