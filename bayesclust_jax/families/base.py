@@ -35,6 +35,12 @@ class Items(NamedTuple):
     """What `Family.draw_statistics` reads; None when the statistics depend on no latents."""
     barely_observed: Any = None
     """Indices of items that are almost all latent, if there are any."""
+    count: Any = None
+    """How many of the items are real, if blanks follow them."""
+
+    @property
+    def num_real(self) -> Any:
+        return len(self.statistics) if self.count is None else self.count
 
     @property
     def are_counts(self) -> bool:

@@ -11,7 +11,7 @@ from jax.scipy.special import entr
 
 from bayesclust_jax.families import Items
 from bayesclust_jax.keys import light
-from bayesclust_jax.mcmc import choices
+from bayesclust_jax.mcmc import choices, shards
 from bayesclust_jax.mcmc.initial import seeded_labels
 from bayesclust_jax.mcmc.moves import Move
 from bayesclust_jax.mcmc.state import Model, Problem, State
@@ -61,7 +61,7 @@ class Chain(NamedTuple):
             "allocation": state.labels.astype(jnp.int16),
             "num_clusters": state.num_clusters,
             # Whole numbers add exactly, so the order of the slots cannot show up as poor mixing.
-            "entropy": jnp.round(entr(state.sizes / len(state.labels)) * 2**40).sum() / 2**40,
+            "entropy": jnp.round(entr(state.sizes / state.num_items) * 2**40).sum() / 2**40,
             "size": state.sizes.astype(jnp.int32),
             **model.partition.draw_counts(jax.random.uniform(count_key), state.num_clusters),
             **state.hyper,
@@ -110,8 +110,9 @@ def start(
         values = initial(name, family.sketches).reshape(-1, *shape)
         return values[np.minimum(np.arange(capacity), len(values) - 1)]
 
+    real = jnp.arange(len(items.statistics)) < items.num_real
     state = State(
-        labels=jnp.zeros(len(items.statistics), jnp.int32),
+        labels=real.astype(jnp.int32) - 1,
         item_statistics=None if items.latents is None else items.statistics,
         sizes=jnp.zeros(capacity),
         statistics=jnp.zeros(()),
@@ -122,7 +123,7 @@ def start(
     ).recounted(items)
     labels = given.get("labels")
     if labels is None:
-        labels = seeded_labels(key, family, items, state.statistics[0], num_clusters)
+        labels = seeded_labels(key, family, items, state, num_clusters)
     state = state.relabelled(labels.astype(jnp.int32), items)
     if family.gradient_scales:  # from a prior's median, gradients could have far to go
         keys, keep = jax.random.split(key, capacity), jnp.zeros((), bool)
@@ -132,8 +133,9 @@ def start(
         )
         near = {n: v for n, v in near.items() if n in family.gradient_scales and n not in given}
         state = state._replace(retained=state.retained | near)
-    possible = partition.log_count_weight(state.num_clusters, len(labels), state.hyper) > -jnp.inf
-    state = state._replace(overflow=(labels.max() >= capacity) | (labels.min() < 0) | ~possible)
+    weight = partition.log_count_weight(state.num_clusters, state.num_items, state.hyper)
+    lost = shards.total((real & ((labels >= capacity) | (labels < 0))).sum())
+    state = state._replace(overflow=(lost > 0) | ~(weight > -jnp.inf))
     moves = tuple(move.prepare(model, items) for move in moves)
     return Chain(
         state,

@@ -8,13 +8,14 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from jax import Array
+from jax.nn import logsumexp
 
 from bayesclust_jax.arguments import check_names
 from bayesclust_jax.blocks import by_blocks
 from bayesclust_jax.families import Cluster, Family, Items
 from bayesclust_jax.families.sparse import MAX_SAMPLED_WIDTH, Sparse
-from bayesclust_jax.mcmc import choices
-from bayesclust_jax.mcmc.state import Model, Problem
+from bayesclust_jax.mcmc import choices, shards
+from bayesclust_jax.mcmc.state import Model, Problem, State
 from bayesclust_jax.partitions import MAX_CLUSTERS
 from bayesclust_jax.priors import describe
 
@@ -24,13 +25,13 @@ MANY_ITEMS = 100_000  # beyond which idle slots cost more than compiling again
 
 def most_clusters(problem: Problem) -> int:
     """The most that the items and the prior allow."""
-    num_items, limit = len(problem.items.statistics), problem.model.partition.max_clusters
+    num_items, limit = int(problem.items.num_real), problem.model.partition.max_clusters
     return num_items if limit is None else min(num_items, int(limit))
 
 
 def capacity_for(num_clusters: int, problem: Problem) -> int:
     """Slots for this many clusters and some to spare. Few values occur, so code is reused."""
-    num_items, width = problem.items.statistics.shape
+    num_items, width = int(problem.items.num_real), problem.items.statistics.shape[1]
     if isinstance(problem.items.statistics, Sparse) and width > MAX_SAMPLED_WIDTH:
         raise ValueError(
             f"A cluster of these data has {width:,} statistics, and the sampler holds at most "
@@ -55,12 +56,11 @@ def capacity_for(num_clusters: int, problem: Problem) -> int:
 
 
 def seeded_labels(
-    key: Array, family: Family, items: Items, total: Array, num_clusters: Array
+    key: Array, family: Family, items: Items, together: State, num_clusters: Array
 ) -> Array:
     """Labels by nearest seed, each new seed likelier where the fit is poor, as in k-means++."""
     statistics = items.statistics
-    num_items = len(statistics)
-    pool = Cluster(jnp.asarray(num_items, float), total)
+    pool = Cluster(together.sizes[0], together.statistics[0])
 
     def affinity(item: Array, seed: Array) -> Array:
         return family.affinity(item, Cluster(jnp.ones(()), seed), pool)
@@ -73,13 +73,17 @@ def seeded_labels(
     def add_seed(label: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
         labels, best = carry
         shortfall = jnp.log(jnp.clip(to_itself - best, 1e-6, 1e30))
-        uniform = jax.random.uniform(jax.random.fold_in(key, label))
-        seed = choices.choose(uniform, jnp.where(best == jnp.inf, -jnp.inf, shortfall))
-        own = statistics[seed].astype(float)
-        fit = of_each(lambda item: affinity(item, own)).at[seed].set(jnp.inf)
+        uniforms = jax.random.uniform(jax.random.fold_in(key, label), (2,))
+        weights = jnp.where(best == jnp.inf, -jnp.inf, shortfall)
+        seed, mine = choices.choose(uniforms[0], weights), jnp.ones((), bool)
+        if shards.count() > 1:
+            mine = choices.choose(uniforms[1], shards.each(logsumexp(weights))) == shards.index()
+        own = shards.announced(mine, statistics[seed].astype(float))
+        fit = of_each(lambda item: affinity(item, own))
+        fit = jnp.where(mine & (jnp.arange(len(fit)) == seed), jnp.inf, fit)
         return jnp.where(fit > best, label, labels), jnp.maximum(fit, best)
 
-    start = jnp.zeros(num_items, int), jnp.full(num_items, -jnp.inf)
+    start = together.labels.astype(int), jnp.where(together.labels < 0, jnp.inf, -jnp.inf)
     return jax.lax.fori_loop(0, num_clusters, add_seed, start)[0]
 
 

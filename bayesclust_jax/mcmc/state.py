@@ -8,7 +8,7 @@ from jax import Array, lax
 
 from bayesclust_jax.families import Cluster, Family, Items
 from bayesclust_jax.families.sparse import Sparse
-from bayesclust_jax.mcmc import choices
+from bayesclust_jax.mcmc import choices, shards
 from bayesclust_jax.partitions import Partition
 from bayesclust_jax.priors import Values
 
@@ -35,7 +35,7 @@ class State(NamedTuple):
     Collapsible parameters are not kept: a move that needs them draws them first.
     """
 
-    labels: Array  # (item,) the slot of each item
+    labels: Array  # (item,) the slot of each item; -1 for a blank
     item_statistics: Any  # (item, statistic), which carry the latents; None if there are none
     sizes: Array  # (slot,)
     statistics: Array  # (slot, statistic)
@@ -47,6 +47,11 @@ class State(NamedTuple):
     @property
     def capacity(self) -> int:
         return self.sizes.shape[-1]
+
+    @property
+    def num_items(self) -> Array:
+        """In all shards, and without blanks."""
+        return self.sizes.sum()
 
     @property
     def num_clusters(self) -> Array:
@@ -77,10 +82,10 @@ class State(NamedTuple):
             )
             return empty._tallied(self.labels, items)
         ones, each = jnp.ones(len(self.labels)), self.statistics_of(items, slice(None))
-        return self._replace(
-            sizes=jax.ops.segment_sum(ones, self.labels, self.capacity),
-            statistics=jax.ops.segment_sum(each, self.labels, self.capacity),
+        sizes, statistics = shards.total(
+            [jax.ops.segment_sum(values, self.labels, self.capacity) for values in (ones, each)]
         )
+        return self._replace(sizes=sizes, statistics=statistics)
 
     def relabelled(self, labels: Array, items: Items) -> "State":
         """With these labels. Counts add exactly, so only those of the items that moved are read."""
@@ -98,7 +103,8 @@ class State(NamedTuple):
             change *= index < len(labels)
             return sums[0] + change.sum(1), sums[1] + change @ self.statistics_of(items, index)
 
-        sizes, statistics = lax.fori_loop(
-            0, -(-count // TALLY_BLOCK), tally, (self.sizes, self.statistics)
+        nothing = jnp.zeros_like(self.sizes), jnp.zeros_like(self.statistics)
+        sizes, statistics = shards.total(lax.fori_loop(0, -(-count // TALLY_BLOCK), tally, nothing))
+        return self._replace(
+            labels=labels, sizes=self.sizes + sizes, statistics=self.statistics + statistics
         )
-        return self._replace(labels=labels, sizes=sizes, statistics=statistics)

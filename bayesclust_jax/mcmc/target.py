@@ -10,7 +10,7 @@ from jax import Array
 from jax.nn import logsumexp
 
 from bayesclust_jax.families import Cluster, Family, Items
-from bayesclust_jax.mcmc import choices
+from bayesclust_jax.mcmc import choices, shards
 from bayesclust_jax.mcmc.state import Model, State
 from bayesclust_jax.priors import Values, log_density
 
@@ -108,6 +108,7 @@ def with_new_labels(
 ) -> State:
     """Finish a move that drew labels with the latents integrated out."""
     if items.latents is not None:
+        key = shards.own(key)
         drawn = model.family.draw_statistics(key, items, labels, parameters, state.shared, heat)
         state = state._replace(item_statistics=drawn)
     return state.relabelled(labels, items)
@@ -130,6 +131,6 @@ def log_posterior(state: State, model: Model, items: Items, heat: Array) -> Arra
     return (
         jax.vmap(target.log_joint)(state.clusters, state.retained).sum()
         + possible(target.own_scores(state.labels, state.retained).sum())
-        + model.partition.log_prob(state.sizes, len(state.labels), state.hyper)
+        + model.partition.log_prob(state.sizes, state.num_items, state.hyper)
         + log_density(model.family.shared_priors, state.shared)
     )

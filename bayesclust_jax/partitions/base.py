@@ -59,11 +59,11 @@ class Partition(Node, ABC):
         """Weight with which a cluster of this size attracts one more item; linear in the size."""
 
     @abstractmethod
-    def log_open(self, num_clusters: Array, num_items: int, hyper: Values) -> Array:
+    def log_open(self, num_clusters: Array, num_items: Any, hyper: Values) -> Array:
         """Log weight of opening one more cluster: log V(K + 1) - log V(K)."""
 
     @abstractmethod
-    def log_count_weight(self, num_clusters: Array, num_items: int, hyper: Values) -> Array:
+    def log_count_weight(self, num_clusters: Array, num_items: Any, hyper: Values) -> Array:
         """log V(K)."""
 
     def draw_counts(self, uniform: Array, num_clusters: Array) -> Values:
@@ -83,7 +83,7 @@ class Partition(Node, ABC):
         """Whether `draw_hyper` is available."""
         return False
 
-    def draw_hyper(self, key: Array, num_clusters: Array, num_items: int, hyper: Values) -> Values:
+    def draw_hyper(self, key: Array, num_clusters: Array, num_items: Any, hyper: Values) -> Values:
         """A Gibbs update of the hyperparameters."""
         raise NotImplementedError
 
@@ -91,7 +91,7 @@ class Partition(Node, ABC):
         """Each cluster's factor in the prior; 0 for an empty slot."""
         return gammaln(self.pull(jnp.maximum(sizes, 1.0))) - gammaln(self.pull(1.0))
 
-    def log_prob(self, sizes: Array, num_items: int, hyper: Values) -> Array:
+    def log_prob(self, sizes: Array, num_items: Any, hyper: Values) -> Array:
         """Joint log probability of a partition with these sizes and of the hyperparameters."""
         return (
             self.log_count_weight((sizes > 0).sum(), num_items, hyper)

@@ -53,10 +53,10 @@ class DirichletProcess(Partition):
     def pull(self, sizes: Any) -> Any:
         return sizes
 
-    def log_open(self, num_clusters: Array, num_items: int, hyper: Values) -> Array:
+    def log_open(self, num_clusters: Array, num_items: Any, hyper: Values) -> Array:
         return jnp.log(self._concentration(hyper))
 
-    def log_count_weight(self, num_clusters: Array, num_items: int, hyper: Values) -> Array:
+    def log_count_weight(self, num_clusters: Array, num_items: Any, hyper: Values) -> Array:
         alpha = self._concentration(hyper)
         return num_clusters * jnp.log(alpha) + gammaln(alpha) - gammaln(alpha + num_items)
 
@@ -67,7 +67,7 @@ class DirichletProcess(Partition):
     def conjugate(self) -> bool:
         return isinstance(self.priors["concentration"], dist.Gamma)
 
-    def draw_hyper(self, key: Array, num_clusters: Array, num_items: int, hyper: Values) -> Values:
+    def draw_hyper(self, key: Array, num_clusters: Array, num_items: Any, hyper: Values) -> Values:
         """Escobar and West's (1995) step."""
         prior: Any = self.priors["concentration"]
         gamma_key, choice_key = jax.random.split(key)

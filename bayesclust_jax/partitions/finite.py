@@ -118,12 +118,12 @@ class FiniteMixture(Partition):
     def pull(self, sizes: Any) -> Any:
         return sizes + self.priors["weight_concentration"]
 
-    def log_open(self, num_clusters: Array, num_items: int, hyper: Values) -> Array:
+    def log_open(self, num_clusters: Array, num_items: Any, hyper: Values) -> Array:
         more = self.log_count_weight(num_clusters + 1, num_items, hyper)
         ratio = more - self.log_count_weight(num_clusters, num_items, hyper)
         return jnp.where(num_clusters < self.limit, ratio, -jnp.inf)
 
-    def log_count_weight(self, num_clusters: Array, num_items: int, hyper: Values) -> Array:
+    def log_count_weight(self, num_clusters: Array, num_items: Any, hyper: Values) -> Array:
         summed = jnp.asarray(self.log_summed)[num_clusters]
         return summed + num_clusters * jnp.log(self.priors["weight_concentration"])
 

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from bayesclust_jax.families import Cluster, Items
+from bayesclust_jax.mcmc import shards
 from bayesclust_jax.mcmc.state import Model, State
 
 
@@ -15,7 +16,7 @@ class Pool(NamedTuple):
 
     cluster: Cluster
     seeds: Cluster  # (2,) the groups before any of the others is placed
-    others: Array  # (item,) the other members first, in the order of allocation
+    others: Array  # (item,) this shard's other members first, in the order of allocation
     num_others: Array
     second: Array  # the slot whose members a replay sends to the second group
 
@@ -42,7 +43,8 @@ def divide(
 ) -> Division:
     """Send each member to a group by its fit with those already placed there.
 
-    With `replay`, members go where their labels say, which prices a move's way back.
+    With `replay`, members go where their labels say, which prices a move's way back. Each shard
+    places a block of its own in every step.
     """
     others, uniforms = (jnp.pad(values, (0, block)) for values in (pool.others, uniforms))
     fits = jax.vmap(jax.vmap(model.family.affinity, (None, 0, None)), (0, None, None))
@@ -63,9 +65,10 @@ def divide(
         log_probability = jax.nn.log_sigmoid(jnp.where(second, log_odds, -log_odds))
         # A small product costs more to call than to write out.
         added = (joins[..., None] * own[:, None]).sum(0) if block < 16 else (1.0 * joins.T) @ own
+        joined, added = shards.total((joins.sum(0, dtype=float), added))
         return Division(
             now.placed + length,
-            now.sizes + joins.sum(0),
+            now.sizes + joined,
             now.statistics + added,
             lax.dynamic_update_slice_in_dim(now.in_second, joins[:, 1], now.placed, 0),
             now.log_probability + jnp.where(active, log_probability, 0.0).sum(),
@@ -78,5 +81,7 @@ def divide(
         jnp.zeros(len(others), bool),
         jnp.zeros(()),
     )
-    done = lax.while_loop(lambda now: now.placed < pool.num_others, place, start)
-    return done._replace(in_second=done.in_second[:-block])
+    done = lax.while_loop(lambda now: now.sizes.sum() < pool.cluster.size, place, start)
+    return done._replace(
+        in_second=done.in_second[:-block], log_probability=shards.total(done.log_probability)
+    )

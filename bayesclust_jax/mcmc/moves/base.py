@@ -28,6 +28,8 @@ class Move(Node, ABC):
     name: ClassVar[str]
     updates: ClassVar[frozenset[str]]
     """Which kinds of unknown it explores in full, as `schedule` names them."""
+    shardable: ClassVar[bool] = False
+    """Whether it stays exact when the items are in shards, or followed by blanks."""
 
     def prepare(self, model: Model, items: Items) -> Self:
         """This move, checked against the model and with its starting step sizes."""

@@ -8,7 +8,7 @@ from jax import Array, lax
 
 from bayesclust_jax.arguments import check_count
 from bayesclust_jax.families import Cluster, Items
-from bayesclust_jax.mcmc import choices
+from bayesclust_jax.mcmc import choices, shards
 from bayesclust_jax.mcmc.moves.base import Info, Move
 from bayesclust_jax.mcmc.state import Model, State
 from bayesclust_jax.mcmc.target import UNHEATED, Target, possible
@@ -34,6 +34,7 @@ class CollapsedGibbs(Move):
 
     name = "collapsed_gibbs"
     updates = frozenset({"partition"})
+    shardable = True
     static = ("tries", "visits")
 
     def __init__(self, tries: int = 2, visits: int | None = None) -> None:
@@ -47,46 +48,53 @@ class CollapsedGibbs(Move):
         num_items = len(state.labels)
         block = min(num_items, BLOCK)
         subset_key, key = jax.random.split(key)
-        order, count, unvisited = self._subset(subset_key, state)
+        order, count, unvisited = self._subset(shards.own(subset_key), state)
+        # Shards take turns. All of them follow the visits, and the owner keeps the labels.
+        counts = shards.each(count)
+        ends = jnp.cumsum(-(-counts // block))
 
         def visit_block(number: Array, progress: _Progress) -> _Progress:
             birth_key, choice_key = jax.random.split(jax.random.fold_in(key, number))
-            index = order[jnp.minimum(number * block + jnp.arange(block), num_items - 1)]
-            members = index[:, None] == jnp.arange(num_items)
-            alone = Cluster(jnp.ones(block), state.statistics_of(items, index), members)
+            owner = (ends[:-1] <= number).sum()
+            mine, first = owner == shards.index(), block * (number - jnp.append(0, ends)[owner])
+            index = order[jnp.minimum(first + jnp.arange(block), num_items - 1)]
+            # Reading the labels inside the loop that writes them would copy them at every visit.
+            own, homes = shards.announced(
+                mine, (state.statistics_of(items, index), progress.state.labels[index])
+            )
+            index = jnp.where(mine, index, num_items)
+            alone = Cluster(jnp.ones(block), own, index[:, None] == jnp.arange(num_items))
             unused = choices.take(state.retained, jnp.zeros(block, int))
             births, weights = target.tries(
                 birth_key, alone, unused, jnp.zeros(block, bool), self.tries
             )
             if births:
                 weights += jax.vmap(jax.vmap(target.member_score, (None, 0)))(index, births)
-            # Reading the labels inside the loop that writes them would copy them at every visit.
-            homes = progress.state.labels[index]
-            inputs = index, homes, jax.random.uniform(choice_key, (block,)), births, weights
+            inputs = index, own, homes, jax.random.uniform(choice_key, (block,)), births, weights
 
             def visit(position: Array, progress: _Progress) -> _Progress:
                 return self._visit(
                     progress, model, target, unvisited, *choices.take(inputs, position)
                 )
 
-            return lax.fori_loop(0, jnp.minimum(block, count - number * block), visit, progress)
+            return lax.fori_loop(0, jnp.minimum(block, counts[owner] - first), visit, progress)
 
         marginals = jax.vmap(target.log_marginal)(state.clusters, state.retained)
         start = _Progress(state, marginals, jnp.zeros(()))
-        done = lax.fori_loop(0, (count + block - 1) // block, visit_block, start)
+        done = lax.fori_loop(0, ends[-1], visit_block, start)
         # Real numbers drift as they are added and taken away.
         state = done.state if items.are_counts else done.state.recounted(items)
-        return state, Info(done.moved / jnp.maximum(count, 1))
+        return state, Info(done.moved / jnp.maximum(counts.sum(), 1))
 
     def _subset(self, key: Array, state: State) -> tuple[Array, Array, Array]:
         """The items to visit, how many they are, and how many of each cluster are passed over."""
-        num_items = len(state.labels)
+        num_items, real = len(state.labels), state.labels >= 0
         if self.visits is None:
-            return jnp.arange(num_items), jnp.asarray(num_items), jnp.zeros(state.capacity)
+            return jnp.arange(num_items), real.sum(), jnp.zeros(state.capacity)
         chance = self.visits / (self.visits + state.sizes)
-        chosen = jax.random.uniform(key, (num_items,)) < chance[state.labels]
+        chosen = real & (jax.random.uniform(key, (num_items,)) < chance[state.labels])
         unvisited = jax.ops.segment_sum(1.0 - chosen, state.labels, state.capacity)
-        return *choices.compacted(chosen), unvisited
+        return *choices.compacted(chosen), shards.total(unvisited)
 
     def _log_subset_gain(self, sizes: Array, unvisited: Array) -> Array:
         """How the probability of the chosen subset changes when a cluster gains a visited item."""
@@ -105,15 +113,14 @@ class CollapsedGibbs(Move):
         target: Target,
         unvisited: Array,
         item: Array,
+        own: Array,
         home: Array,
         uniform: Array,
         births: Values,
         birth_weights: Array,
     ) -> _Progress:
         state, marginals, moved = progress
-        num_items, slots = len(state.labels), jnp.arange(state.capacity)
-        own = state.statistics_of(target.items, item)
-        is_item = jnp.arange(num_items) == item
+        slots, is_item = jnp.arange(state.capacity), jnp.arange(len(state.labels)) == item
 
         # One evaluation scores the item's leaving home and its joining every other cluster.
         sign = jnp.where(slots == home, -1.0, 1.0)
@@ -133,7 +140,7 @@ class CollapsedGibbs(Move):
 
         alone = Cluster(jnp.ones(()), own, is_item)
         count, tries = (others > 0).sum(), len(birth_weights)
-        opening = model.partition.log_open(count, num_items, state.hyper) - jnp.log(tries)
+        opening = model.partition.log_open(count, state.num_items, state.hyper) - jnp.log(tries)
         opening += self._log_subset_gain(jnp.zeros(()), jnp.zeros(()))
 
         def own_weight() -> Array:
@@ -168,7 +175,7 @@ class CollapsedGibbs(Move):
         step = (slots == new) * 1.0 - (slots == home)
         sizes = state.sizes + step
         state = state._replace(
-            labels=state.labels.at[item].set(new),
+            labels=state.labels.at[item].set(new, mode="drop"),
             sizes=sizes,
             statistics=(state.statistics + step[:, None] * own) * (sizes > 0)[:, None],
             retained=retained,

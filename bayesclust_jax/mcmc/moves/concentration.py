@@ -15,6 +15,7 @@ class ConcentrationGibbs(Move):
 
     name = "concentration_gibbs"
     updates = frozenset({"hyper"})
+    shardable = True
 
     def prepare(self, model: Model, items: Items) -> Self:
         if not model.partition.conjugate:
@@ -27,5 +28,5 @@ class ConcentrationGibbs(Move):
     def __call__(
         self, key: Array, state: State, model: Model, items: Items, heat: Array
     ) -> tuple[State, Info]:
-        hyper = model.partition.draw_hyper(key, state.num_clusters, len(state.labels), state.hyper)
+        hyper = model.partition.draw_hyper(key, state.num_clusters, state.num_items, state.hyper)
         return state._replace(hyper=hyper), Info(jnp.ones(()))

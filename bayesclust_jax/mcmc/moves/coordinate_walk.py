@@ -30,6 +30,7 @@ class CoordinateWalk(Move):
     """
 
     static = ("repeats", "given")
+    shardable = True
     num_scalings = 1
     steps: Array  # (scaling, coordinate), set by `prepare`
     adapts: Any  # (coordinate,)

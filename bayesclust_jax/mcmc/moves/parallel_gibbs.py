@@ -10,7 +10,7 @@ from bayesclust_jax.arguments import check_count
 from bayesclust_jax.blocks import by_blocks
 from bayesclust_jax.families import Items
 from bayesclust_jax.gamma import log_gamma
-from bayesclust_jax.mcmc import choices
+from bayesclust_jax.mcmc import choices, shards
 from bayesclust_jax.mcmc.moves.base import Info, Move
 from bayesclust_jax.mcmc.state import Model, State
 from bayesclust_jax.mcmc.target import draw_parameters, possible, with_new_labels
@@ -29,6 +29,7 @@ class ParallelGibbs(Move):
 
     name = "parallel_gibbs"
     updates = frozenset({"latents"})
+    shardable = True
     static = ("repeats",)
 
     def __init__(self, repeats: int = 1) -> None:
@@ -47,23 +48,23 @@ class ParallelGibbs(Move):
         self, key: Array, state: State, model: Model, items: Items, heat: Array
     ) -> tuple[State, Array]:
         parameter_key, weight_key, label_key, latent_key = jax.random.split(key, 4)
-        num_items = len(state.labels)
+        length = len(state.labels)
         parameters = draw_parameters(parameter_key, state, model.family.complete_for_scoring, heat)
         pulls = model.partition.pull(jnp.maximum(state.sizes, 1.0))
         log_weights = log_gamma(weight_key, pulls)
 
-        uniforms = jax.random.uniform(label_key, (num_items + 2,))
-        rank = choices.shuffled(uniforms[-2:], num_items)
-        first = jnp.full(state.capacity, num_items, rank.dtype).at[state.labels].min(rank)
+        uniforms = jax.random.uniform(shards.own(label_key), (length + 2,))
+        rank = choices.shuffled(uniforms[-2:], length) * shards.count() + shards.index()
+        first = shards.least(jax.ops.segment_min(rank, state.labels, state.capacity))
 
         def draw(block: tuple[Any, ...]) -> Array:
             statistics, rows, labels, rank, uniform = block
             some = Items(statistics, rows, items.constants)
             scores = model.family.score(some, parameters, state.shared, heat) + log_weights
             scores = jnp.where(rank[:, None] >= first, possible(scores), -jnp.inf)
-            stays = (rank == first[labels]) | ~jnp.isfinite(scores.max(1))
+            stays = (rank == first[labels]) | (labels < 0) | ~jnp.isfinite(scores.max(1))
             return jnp.where(stays, labels, choices.choose(uniform, scores))
 
         labels = by_blocks(draw, (items.statistics, items.rows, state.labels, rank, uniforms[:-2]))
-        moved = (labels != state.labels).mean(dtype=float)
+        moved = shards.total((labels != state.labels).sum(dtype=float)) / state.num_items
         return with_new_labels(latent_key, state, labels, model, items, parameters, heat), moved

@@ -38,7 +38,7 @@ class _PriorBirths(Move):
     ) -> tuple[State, Info]:
         parameter_key, latent_key, key = jax.random.split(key, 3)
         order, family = self._order(items), model.family
-        num_items, num_statistics = items.statistics.shape
+        num_items, num_statistics = state.num_items, items.statistics.shape[1]
 
         def visit(
             progress: _Progress, inputs: tuple[Array, Array, Values]

@@ -16,7 +16,7 @@ from jax.scipy.special import betaln, gammaln
 from bayesclust_jax.arguments import as_number, check_count
 from bayesclust_jax.families import Cluster, Items
 from bayesclust_jax.gamma import log_gamma
-from bayesclust_jax.mcmc import choices
+from bayesclust_jax.mcmc import choices, shards
 from bayesclust_jax.mcmc.moves.allocation import Pool, divide
 from bayesclust_jax.mcmc.moves.base import Attempts
 from bayesclust_jax.mcmc.state import Model, State
@@ -95,7 +95,7 @@ class _Reallocation(Attempts):
         picked = choices.take(pick_try(uniforms[5:], *proposals)[0], slice(2, 4))
         filled = jnp.where(both.size[2:] > 0, slots, capacity)
         moved = moved._replace(retained=choices.put(state.retained, filled, picked))
-        overflow = (labels == capacity).any()
+        overflow = shards.total((labels == capacity).sum()) > 0
         result = lax.cond(accepted & ~overflow, lambda: moved, lambda: state)
         return result._replace(overflow=state.overflow | overflow), accepted
 
@@ -175,6 +175,7 @@ class M3(_Reallocation):
     """
 
     name = "m3"
+    shardable = True
     static = ("tries", "block")
 
     def __init__(self, attempts: int = 1, tries: int = 3, block: int = 1) -> None:
@@ -185,7 +186,7 @@ class M3(_Reallocation):
         self, key: Array, state: State, model: Model, target: Target, pair: Pair, counts: Array
     ) -> Proposal:
         num_items, (sizes, statistics, members, _) = len(state.labels), pair.clusters
-        uniforms = jax.random.uniform(key, (num_items + 2,))
+        uniforms = jax.random.uniform(shards.own(key), (num_items + 2,))
         order = choices.shuffled(uniforms[-2:], num_items)
         positions, count = choices.compacted(members.any(0)[order])
         others = order.at[positions].get(mode="fill", fill_value=num_items)

@@ -21,6 +21,7 @@ class Refresh(Move):
 
     name = "refresh"
     updates = frozenset()
+    shardable = True
     static = ("tries",)
 
     def __init__(self, tries: int = 4) -> None:

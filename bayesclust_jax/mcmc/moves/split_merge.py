@@ -6,7 +6,7 @@ from jax import Array, lax
 
 from bayesclust_jax.arguments import check_count
 from bayesclust_jax.families import Cluster, Family, Items
-from bayesclust_jax.mcmc import choices
+from bayesclust_jax.mcmc import choices, shards
 from bayesclust_jax.mcmc.moves.allocation import Pool, divide
 from bayesclust_jax.mcmc.moves.base import Attempts
 from bayesclust_jax.mcmc.state import Model, State
@@ -31,7 +31,10 @@ def _log_chance(sizes: Array) -> Array:
 
 
 def _pool(uniforms: Array, state: State, items: Items, slots: Array) -> tuple[Pool, Array]:
-    """The members of two slots, or of one named twice, and a different anchor from each."""
+    """The members of two slots, or of one named twice, and a different anchor from each.
+
+    An anchor that another shard holds has an index past the end.
+    """
     num_items, same = len(state.labels), slots[0] == slots[1]
     sizes = state.sizes[slots]
     wanted = (uniforms[:2] * (sizes - jnp.array([0, 1]) * same)).astype(jnp.int32)
@@ -39,7 +42,10 @@ def _pool(uniforms: Array, state: State, items: Items, slots: Array) -> tuple[Po
     order = choices.shuffled(uniforms[2:], num_items)
     inside = state.labels[order] == slots[:, None]
     ranks = jnp.cumsum(inside, axis=1, dtype=jnp.int32)
-    anchors = order[(ranks <= wanted[:, None]).sum(1)]
+    wanted -= shards.before(ranks[:, -1])
+    mine = (wanted >= 0) & (wanted < ranks[:, -1])
+    wanted = jnp.where(mine, wanted, num_items)
+    anchors = jnp.where(mine, order[(ranks <= wanted[:, None]).sum(1)], num_items)
 
     other = inside.any(0) & (order != anchors[0]) & (order != anchors[1])
     earlier = ranks - (ranks > wanted[:, None])
@@ -48,8 +54,10 @@ def _pool(uniforms: Array, state: State, items: Items, slots: Array) -> tuple[Po
     others = others.at[jnp.where(other, position, num_items)].set(order, mode="drop")
     size = sizes[0] + ~same * sizes[1]
     statistics = state.statistics[slots[0]] + ~same * state.statistics[slots[1]]
-    seeds = Cluster(jnp.ones(2), state.statistics_of(items, anchors))
-    return Pool(Cluster(size, statistics), seeds, others, size.astype(int) - 2, slots[1]), anchors
+    seeds = shards.announced(mine[:, None], state.statistics_of(items, anchors))
+    count = (ranks[0, -1] + ~same * ranks[1, -1] - mine.sum()).astype(int)
+    pool = Pool(Cluster(size, statistics), Cluster(jnp.ones(2), seeds), others, count, slots[1])
+    return pool, anchors
 
 
 def _log_split_ratio(
@@ -66,7 +74,7 @@ def _log_split_ratio(
     log_choose_split = _log_chance(jnp.append(sizes[:-2], size))[-1] - jnp.log(size * (size - 1))
     evidence += partition.log_size_weight(three.size)
     log_ratio = evidence[0] + evidence[1] - evidence[2] + log_choose_merge - log_choose_split
-    return log_ratio + partition.log_open(fewer, len(state.labels), state.hyper)
+    return log_ratio + partition.log_open(fewer, state.num_items, state.hyper)
 
 
 class SplitMerge(Attempts):
@@ -80,6 +88,7 @@ class SplitMerge(Attempts):
 
     name = "split_merge"
     updates = frozenset()
+    shardable = True
     static = ("tries", "block")
 
     def __init__(self, attempts: int = 20, tries: int = 3, block: int = 4) -> None:
@@ -118,10 +127,9 @@ class SplitMerge(Attempts):
         """Split a slot that is named twice, or merge two."""
         (first, second), num_items, items = slots, len(state.labels), target.items
         split = first == second
-        key, parameter_key = jax.random.split(key)
-        for_pool, for_tries, for_members = jnp.split(
-            jax.random.uniform(key, (7 + num_items,)), [4, 7]
-        )
+        key, member_key, parameter_key = jax.random.split(key, 3)
+        for_pool, for_tries = jnp.split(jax.random.uniform(key, (7,)), [4])
+        for_members = jax.random.uniform(shards.own(member_key), (num_items,))
         pool, anchors = _pool(for_pool, state, items, slots)
         halves = divide(for_members, state, model, items, pool, ~split, target.heat, self.block)
 

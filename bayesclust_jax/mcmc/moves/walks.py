@@ -117,7 +117,7 @@ class ConcentrationWalk(CoordinateWalk):
         self, key: Array, state: State, model: Model, items: Items, heat: Array
     ) -> tuple[State, Info]:
         def density(hyper: Values) -> Array:
-            return model.partition.log_prob(state.sizes, len(state.labels), hyper)
+            return model.partition.log_prob(state.sizes, state.num_items, hyper)
 
         hyper, info = self._walk_one(key, self._priors(model), state.hyper, density)
         return state._replace(hyper=hyper), info
