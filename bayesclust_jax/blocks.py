@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from bayesclust_jax import devices
 from bayesclust_jax.runtime import Node
 
 CPU_BLOCK, ACCELERATOR_BLOCK = 512, 1 << 17
@@ -17,10 +18,14 @@ def _is_sparse(array: Any) -> bool:
     return isinstance(array, Node)
 
 
+def block_length() -> int:
+    return ACCELERATOR_BLOCK if devices.is_accelerator() else CPU_BLOCK
+
+
 def by_blocks(function: Callable[[Any], Any], arrays: Any) -> Any:
     """`function(arrays)`, for a function that treats each row of the leading axis on its own."""
     length = len(jax.tree.leaves(arrays, _is_sparse)[0])
-    most = CPU_BLOCK if jax.default_backend() == "cpu" else ACCELERATOR_BLOCK
+    most = block_length()
     if length <= 2 * most:
         return function(arrays)
 

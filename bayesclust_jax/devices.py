@@ -11,7 +11,19 @@ from jax.sharding import PartitionSpec as Spec
 AXIS = "device"
 SPLIT, WHOLE = Spec(AXIS), Spec()
 
+# LLVM's higher levels double the time to compile and gain nothing.
+CPU_OPTIONS: dict[str, Any] = {"xla_backend_optimization_level": 1}
+
 type Devices = Sequence[Any] | int | str | None
+
+
+def is_accelerator() -> bool:
+    """Whether JAX's default device gains from wide steps and pays for each one."""
+    return jax.default_backend() != "cpu"
+
+
+def compiler_options(mesh: Mesh) -> dict[str, Any]:
+    return CPU_OPTIONS if mesh.devices.flat[0].platform == "cpu" else {}
 
 
 def mesh_of(devices: Devices) -> Mesh | None:
@@ -51,7 +63,7 @@ def spread(function: Callable[..., Any], mesh: Mesh) -> Callable[..., Any]:
     filled up to suit the devices. Every process gets the whole result, in NumPy.
     """
 
-    @jax.jit(out_shardings=NamedSharding(mesh, WHOLE))
+    @jax.jit(out_shardings=NamedSharding(mesh, WHOLE), compiler_options=compiler_options(mesh))
     def compiled(rows: Any, common: tuple[Any, ...]) -> Any:
         return jax.shard_map(
             lambda own, whole: function(own, *whole),

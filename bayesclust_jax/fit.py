@@ -11,14 +11,17 @@ import pandas as pd
 import xarray as xr
 from numpyro.infer import MCMC
 
-from bayesclust_jax import plots, recipes
+from bayesclust_jax import continuation, plots, recipes, storage
 from bayesclust_jax.arguments import check_count
+from bayesclust_jax.devices import Devices
 from bayesclust_jax.explore.of_fit import Checkable
 from bayesclust_jax.families import Data
 from bayesclust_jax.mcmc.draws import Draws, Store
 from bayesclust_jax.mcmc.driver import JUDGED
 from bayesclust_jax.mcmc.kernel import AllocationKernel
+from bayesclust_jax.mcmc.schedule import Moves
 from bayesclust_jax.mcmc.state import Model, Problem
+from bayesclust_jax.processes import Processes
 from bayesclust_jax.runtime import full_precision
 from bayesclust_jax.summaries import components, inference_data, predictive, report, stored, tables
 from bayesclust_jax.summaries.convergence import diagnose
@@ -34,15 +37,23 @@ class Fit(Checkable):
     information.
     """
 
+    _moves: Moves = None  # that the user chose; a file holds only their names
+
     @classmethod
     def _from_draws(
-        cls, draws: Draws, problem: Problem, data: Data, mixture: Any = None, **run: Any
+        cls,
+        draws: Draws,
+        problem: Problem,
+        data: Data,
+        mixture: Any = None,
+        processes: Processes | None = None,
+        **run: Any,
     ) -> Self:
         given = problem.model if mixture is None else Model(mixture.family, mixture.partition)
         family, partition = problem.model
         idata = inference_data.build(
             family, partition, data, problem.items, draws.values, draws.allocations,
-            draws.allocation_draws, draws.move_names,
+            draws.allocation_draws, draws.move_names, processes,
         )  # fmt: skip
         priors = family.described_priors
         description = {
@@ -89,7 +100,7 @@ class Fit(Checkable):
             raise ValueError(
                 f"The run had {values['allocation'].shape[-1]} items, not {data.sizes['item']}."
             )
-        store = Store(mcmc.thinning, kernel.problem.model.family.shared_priors)
+        store = Store(mcmc.thinning, kernel.problem.model.family.shared_priors, data.sizes["item"])
         for index in range(values["lp"].shape[1]):
             store.add((index + 1) * mcmc.thinning, {n: v[:, index] for n, v in values.items()})
         draws = store.collected(
@@ -99,6 +110,42 @@ class Fit(Checkable):
         mixture = None if kernel.data is None else kernel.mixture
         return cls._from_draws(draws, kernel.problem, data, mixture, until_converged=False)
 
+    def extend(
+        self,
+        num_samples: int | None = None,
+        *,
+        max_sweeps: int | None = None,
+        moves: Moves = None,
+        devices: Devices = None,
+        shard: str = "chains",
+        checkpoint: storage.PathLike | None = None,
+        progress_bar: bool = True,
+    ) -> "Fit":
+        """A new fit with these draws and more, as if the chains had never stopped.
+
+        Args:
+            num_samples: Further sweeps per chain. Leave it out to go on until converged.
+            max_sweeps: Further sweeps after which such a run gives up.
+            moves: For a loaded fit, any that `Mixture.sample` was given.
+            devices, shard, checkpoint, progress_bar: As for `Mixture.sample`.
+        """
+        from bayesclust_jax.sampling import Sampling, Where
+
+        if continuation.GROUP not in self.idata:
+            raise ValueError(
+                "This fit does not hold its chains' last state. Start new chains near it with "
+                "model.sample(data, init=fit)."
+            )
+        where = Where(devices, shard, checkpoint, progress_bar)
+        with full_precision():
+            sampling = Sampling(self.model, self._data, moves or self._moves, where)
+            return sampling.continued(self, num_samples, max_sweeps)
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether Ctrl-C stopped the run, leaving the draws so far."""
+        return self._run.get("interrupted", False)
+
     @property
     def _unaligned(self) -> xr.Dataset:
         return self.idata["unaligned"].to_dataset()
@@ -107,7 +154,8 @@ class Fit(Checkable):
     def _diagnostics(self) -> pd.DataFrame:
         groups = {name: "sample_stats" if name == "lp" else "posterior" for name in JUDGED}
         rows = diagnose(
-            {name: self.idata[group][name].to_numpy() for name, group in groups.items()}
+            {name: self.idata[group][name].to_numpy() for name, group in groups.items()},
+            self._run.get("num_superchains"),
         )
         return pd.DataFrame(rows).rename(columns={"rhat": "r_hat"}).set_index("name")
 

@@ -8,26 +8,23 @@ from typing import Any
 import numpy as np
 
 from bayesclust_jax.arguments import check_count, check_names
+from bayesclust_jax.devices import Devices
 from bayesclust_jax.em import task as em
 from bayesclust_jax.explore.of_model import PriorTools
 from bayesclust_jax.families import Data, Family, Product
 from bayesclust_jax.fit import Fit
-from bayesclust_jax.mcmc import driver
-from bayesclust_jax.mcmc.initial import check_init
-from bayesclust_jax.mcmc.replicas import check_ladder
+from bayesclust_jax.mcmc import blanks
+from bayesclust_jax.mcmc.plan import check_plan
 from bayesclust_jax.mcmc.schedule import Moves
 from bayesclust_jax.mcmc.state import Model, Problem
-from bayesclust_jax.mcmc.warm import last_states
 from bayesclust_jax.optimum import Optimum
 from bayesclust_jax.partitions import DirichletProcess, Partition
 from bayesclust_jax.result import Result
 from bayesclust_jax.runtime import full_precision
+from bayesclust_jax.sampling import ConvergenceWarning, Sampling, Where
 from bayesclust_jax.selection import Selection, check_request
 from bayesclust_jax.simulate import simulate
-
-
-class ConvergenceWarning(UserWarning):
-    """A run that was meant to converge used up its sweeps or steps first."""
+from bayesclust_jax.storage import PathLike
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,15 +64,16 @@ class Mixture(PriorTools):
 
     def prepare(self, data: Any) -> Problem:
         """The model and data as a pytree, for running a kernel under `jax.jit`."""
-        return self._problem(self.family.check(data))
+        return self._problem(self.family.check(data), rounded=False)
 
-    def _problem(self, data: Data) -> Problem:
+    def _problem(self, data: Data, rounded: bool = True) -> Problem:
         with full_precision():
             family, partition = (
                 self.family.resolve(data),
                 self.partition.resolve(data.sizes["item"]),
             )
-            return Problem(Model(family, partition), family.prepare(data))
+            items = blanks.rounded(family, data) if rounded else family.prepare(data)
+            return Problem(Model(family, partition), items)
 
     def sample(
         self,
@@ -83,7 +81,8 @@ class Mixture(PriorTools):
         *,
         num_warmup: int | None = None,
         num_samples: int | None = None,
-        num_chains: int = 4,
+        num_chains: int | None = None,
+        num_superchains: int | None = None,
         thinning: int = 1,
         max_sweeps: int | None = None,
         moves: Moves = None,
@@ -92,15 +91,22 @@ class Mixture(PriorTools):
         init: Any = None,
         covariates: None = None,
         seed: int = 0,
+        devices: Devices = None,
+        shard: str = "chains",
+        checkpoint: PathLike | None = None,
         progress_bar: bool = True,
     ) -> Fit:
         """Draw from the posterior; by default, until the chains have converged.
+
+        Ctrl-C returns the draws so far.
 
         Args:
             data: From a reader in `bayesclust_jax.data`.
             num_warmup: Sweeps per chain that tune step sizes and are discarded.
             num_samples: Sweeps per chain after warm-up. Leave it out to run until converged.
-            num_chains: Half start from one cluster, and half from more than are likely.
+            num_chains: By default 4, or more if there are cores or a GPU for them.
+            num_superchains: How many chains warm up, half from one cluster and half from more than
+                are likely. They then branch into `num_chains`, and are judged by nested R-hat.
             thinning: Keep every this many sweeps. A long default run thins further.
             max_sweeps: Sweeps per chain after which a default run gives up, with a warning.
             moves: Moves from `bayesclust_jax.moves` or their names, or "textbook", in place of the
@@ -113,7 +119,11 @@ class Mixture(PriorTools):
                 An earlier `Fit` starts each chain where one of its own ended, and the result of
                 `optimize` stands for its labels.
             covariates: Refused: they are for `optimize` and `select`.
-            seed: The same seed gives the same draws.
+            seed: The same seed and numbers of chains give the same draws.
+            devices: "all", a number of devices or a list of them, to share the work.
+            shard: What the `devices` divide: the "chains", or the "items". With items, each process
+                under `jax.distributed` passes only its own, and gets a fit of those.
+            checkpoint: A folder in which to keep the run's progress. The same call resumes it.
             progress_bar: Whether to show one.
         """
         if covariates is not None:
@@ -122,43 +132,12 @@ class Mixture(PriorTools):
                 "out."
             )
         init = init.labels if isinstance(init, Optimum) else init
-        check_count("num_chains", num_chains)
-        check_count("thinning", thinning)
-        seed = check_count("seed", seed, least=0)
-        if num_samples is not None and max_sweeps is not None:
-            raise ValueError("max_sweeps limits a run without num_samples. Give only one of them.")
-        for name, value, least in (
-            ("num_warmup", num_warmup, 0),
-            ("num_samples", num_samples, thinning),
-            ("max_sweeps", max_sweeps, 2 * thinning),
-        ):
-            if value is not None:
-                check_count(name, value, least)
-        ladder = None if heats is None else check_ladder(heats, swap_every)
-        data = self.family.check(data)
-        problem = self._problem(data)
+        plan = check_plan(num_warmup, num_samples, thinning, max_sweeps, seed, heats, swap_every)
+        data, where = self.family.check(data), Where(devices, shard, checkpoint, progress_bar)
         with full_precision():
-            draws = driver.sample(
-                problem,
-                moves,
-                last_states(init.idata, problem, data.indexes["item"])
-                if isinstance(init, Fit)
-                else check_init(init, problem.model, data["item"].to_numpy()),
-                num_warmup=num_warmup,
-                num_samples=num_samples,
-                num_chains=num_chains,
-                thinning=thinning,
-                max_sweeps=max_sweeps,
-                seed=seed,
-                progress_bar=progress_bar,
-                ladder=ladder,
+            return Sampling(self, data, moves, where).afresh(
+                plan, init, num_chains, num_superchains
             )
-        fit = Fit._from_draws(
-            draws, problem, data, self, seed=seed, until_converged=num_samples is None
-        )
-        if num_samples is None and not fit.converged:
-            warnings.warn(fit.verdict, ConvergenceWarning, stacklevel=2)
-        return fit
 
     def optimize(
         self,
@@ -171,6 +150,7 @@ class Mixture(PriorTools):
         max_steps: int = em.MAX_STEPS,
         tolerance: float = em.TOLERANCE,
         seed: int = 0,
+        devices: Devices = None,
     ) -> Optimum:
         """Find the best parameters by EM, for a `FiniteMixture` with a fixed number of components.
 
@@ -186,11 +166,14 @@ class Mixture(PriorTools):
             max_steps: Steps after which the best run gives up, with a warning.
             tolerance: It has converged when a step gains less than this per item.
             seed: The same seed gives the same result.
+            devices: "all", a number of devices or a list of them, to share the work.
         """
         count = em.fixed_count(self.partition)
         if init is not None and num_starts is not None:
             raise ValueError("init is the only start. Leave out either init or num_starts.")
-        settings = em.settings(self.partition, method, num_starts, max_steps, tolerance, seed)
+        settings = em.settings(
+            self.partition, method, num_starts, max_steps, tolerance, seed, devices
+        )
         task = em.Task(self.family, data, covariates, count, settings)
         init = init.membership if isinstance(init, Result) else init
         solution = task.optimizer.solve(count) if init is None else task.climb(init)
@@ -209,13 +192,16 @@ class Mixture(PriorTools):
         max_steps: int = em.MAX_STEPS,
         tolerance: float = em.TOLERANCE,
         seed: int = 0,
+        devices: Devices = None,
     ) -> Selection:
         """`optimize` a `FiniteMixture` for each of `num_components`, in place of its own.
 
         `criterion` is "bic", "icl", or "heldout": the log likelihood of the items of each of
         `num_folds` folds, under a fit to the others.
         """
-        settings = em.settings(self.partition, method, num_starts, max_steps, tolerance, seed)
+        settings = em.settings(
+            self.partition, method, num_starts, max_steps, tolerance, seed, devices
+        )
         counts = check_request(num_components, criterion, settings.with_prior)
         task = em.Task(self.family, data, covariates, counts[-1], settings)
         selection = Selection(task, counts, criterion, num_folds)

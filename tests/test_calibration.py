@@ -7,6 +7,8 @@ from scipy import stats
 
 import bayesclust_jax as bc
 from bayesclust_jax.mcmc import driver
+from bayesclust_jax.mcmc.placement import Placement
+from bayesclust_jax.mcmc.plan import Plan
 from bayesclust_jax.runtime import full_precision
 from tests.support import dense, exact
 
@@ -73,10 +75,8 @@ def smallest_p_value(model, process, missing):
         values[MISSING & missing] = np.nan
         problem = model.prepare(bc.data.timecourse(values, times=TIMES))
         with full_precision():
-            run = driver.sample(
-                problem, None, {}, num_warmup=30, num_samples=NUM_DRAWS * THINNING, num_chains=1,
-                thinning=THINNING, max_sweeps=None, seed=seed, progress_bar=False,
-            )  # fmt: skip
+            plan = Plan(1, 1, 30, NUM_DRAWS * THINNING, THINNING, seed=seed)
+            run = driver.Run(Placement(problem), plan).complete()
         names = list(problem.model.family.retained_priors)
         draws = [{name: v[0, n] for name, v in run.values.items()} for n in range(NUM_DRAWS)]
         found = [

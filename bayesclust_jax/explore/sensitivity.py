@@ -17,6 +17,8 @@ from bayesclust_jax.machine import available_bytes, require_memory
 from bayesclust_jax.mcmc import batch, driver, runner
 from bayesclust_jax.mcmc.draws import ALLOCATION_BYTES, Draws
 from bayesclust_jax.mcmc.initial import FIRST_CAPACITY
+from bayesclust_jax.mcmc.placement import Placement
+from bayesclust_jax.mcmc.plan import DEFAULT_BYTES, FIRST_CHECK, MOST_DRAWS, Plan
 from bayesclust_jax.mcmc.state import Problem
 from bayesclust_jax.plots import priors as plots
 from bayesclust_jax.priors import brief
@@ -102,13 +104,11 @@ def sensitivity(
     problems = _problems(models, data)
     items = np.sort(np.random.default_rng(0).permutation(num_items)[:MAX_ITEMS])
     runs: list[Run] = []
+    plan = Plan(num_chains, num_chains, max_sweeps=max_sweeps, seed=seed)
     with tqdm(total=len(models), unit=" priors", disable=not progress_bar) as bar:
 
         def run(problem: Problem, advance: runner.Advance) -> Run:
-            draws = driver.sample(
-                problem, None, {}, num_warmup=None, num_samples=None, num_chains=num_chains,
-                thinning=1, max_sweeps=max_sweeps, seed=seed, progress_bar=False, advance=advance,
-            )  # fmt: skip
+            draws = driver.Run(Placement(problem, advance=advance), plan).complete()
             bar.update()
             return _summarised(draws, items)
 
@@ -157,11 +157,11 @@ def _problems(models: list["Mixture"], data: Data) -> list[Problem]:
 
 def _batch_length(problem: Problem, num_chains: int) -> int:
     num_items, width = problem.items.statistics.shape
-    num_draws = num_chains * driver.MAX_DRAWS
+    num_draws = num_chains * MOST_DRAWS
     each = min(num_draws * num_items, ALLOCATION_BYTES)
-    each += min(num_draws * 8 * FIRST_CAPACITY * (width + 1), driver.DEFAULT_BYTES)
+    each += min(num_draws * 8 * FIRST_CAPACITY * (width + 1), DEFAULT_BYTES)
     # Wide or many chains pass that budget, since each keeps a least number of draws.
-    each = max(each, num_chains * driver.FIRST_CHECK * 8 * (width + 10))
+    each = max(each, num_chains * FIRST_CHECK * 8 * (width + 10))
     job = f"Each run of {num_chains:,} chains over {width:,} statistics"
     require_memory(each, job, "Lower num_chains, or use fewer features.")
     return max(1, min(BATCH_BYTES, available_bytes() // 2) // each)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from bayesclust_jax import devices
 from bayesclust_jax.families import Items
 from bayesclust_jax.mcmc import choices, runner
 from bayesclust_jax.mcmc.replicas import Walker
@@ -30,7 +31,10 @@ class Lane(NamedTuple):
     thinning: Any
 
 
-_advance_lanes = jax.jit(jax.vmap(runner._advance, (0, 0, Problem(0, None), 0, 0)))  # type: ignore[arg-type]
+_advance_lanes = jax.jit(
+    jax.vmap(runner.advance, (0, 0, Problem(0, None), 0, 0, None)),  # type: ignore[arg-type]
+    static_argnums=5,
+)
 
 
 def in_threads(lanes: list[Lane], width: int) -> list[Any]:
@@ -53,7 +57,8 @@ def vectorized(lanes: list[Lane], width: int) -> list[Any]:
         idle = [group[0]._replace(num_sweeps=np.int64(0))] * (width - len(group))
         batch = runner.stack([*group, *idle])
         problem = batch.problem._replace(items=lanes[indices[0]].problem.items)
-        advanced = jax.device_get(_advance_lanes(*batch._replace(problem=problem)))
+        length = runner.chunk_length(problem)
+        advanced = jax.device_get(_advance_lanes(*batch._replace(problem=problem), length))
         results |= {index: choices.take(advanced, row) for row, index in enumerate(indices)}
     return [results[index] for index in range(len(lanes))]
 
@@ -62,7 +67,7 @@ def run_together[T](
     run: Callable[[Problem, runner.Advance], T], problems: Sequence[Problem], num_chains: int
 ) -> list[T]:
     """`run(problem, advance)` for every problem. The draws are those of separate runs."""
-    execute = in_threads if jax.default_backend() == "cpu" else vectorized
+    execute = vectorized if devices.is_accelerator() else in_threads
     paused: SimpleQueue[list[Lane] | None] = SimpleQueue()
     replies: list[SimpleQueue[Any]] = [SimpleQueue() for _ in problems]
     futures: list[Future[T]] = []

@@ -3,7 +3,7 @@
 A blank is a copy of a real item. It follows the real ones, and its label is -1: no cluster.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import jax
@@ -24,30 +24,30 @@ def witnesses(data: Data) -> np.ndarray:
     """A few items that between them have every number of missing cells that one column has."""
     if not isinstance(data, xr.DataArray):
         return np.zeros(0, int)
-    gaps = np.isnan(data.to_numpy().reshape(*data.shape[:2], -1))
+    gaps = data.isnull().to_numpy().reshape(*(*data.shape, 1)[:2], -1)
     missing = gaps[..., 0] if gaps.shape[2] == 1 else gaps.sum(2, dtype=np.int32)
     found = [(missing == count).any(1) for count in range(gaps.shape[2] + 1)]
     return np.unique([has.argmax() for has in found if has.any()])
 
 
-def with_blanks(family: Family, data: Data, real: np.ndarray, last: Any, length: int) -> Items:
-    """`length` items: the `real` ones, then blanks, of which the `last` end the list."""
-    filler = np.zeros(length - len(real) - len(last), int)
-    items = family.prepare(data.isel(item=np.concatenate([real, filler, last])))
-    barely = items.barely_observed
+def with_blanks(
+    family: Family, data: Data, items: Items, real: np.ndarray, last: np.ndarray, length: int
+) -> Items:
+    """`length` of the data's `items`: the `real` ones, then blanks that end with the `last`."""
+    index = np.concatenate([real, np.zeros(length - len(real) - len(last), int), last])
+    some = items.take(index) if items.latents is None else family.prepare(data.isel(item=index))
+    barely = some.barely_observed
     barely = None if barely is None else barely[barely < len(real)]
-    return items._replace(count=np.int64(len(real)), barely_observed=barely)
+    return some._replace(count=np.int64(len(real)), barely_observed=barely)
 
 
-def lengthened(tree: Any, lengths: Sequence[int]) -> Any:
+def lengthened(tree: Any, lengths: Iterable[int]) -> Any:
     """Each leaf with its last entry repeated. A blank's gap, or a zero, may be listed twice."""
     leaves, structure = jax.tree.flatten(tree)
-    return structure.unflatten(
-        leaf
-        if not np.ndim(leaf) or len(leaf) == length
-        else np.asarray(leaf)[np.minimum(np.arange(length), len(leaf) - 1)]
-        for leaf, length in zip(leaves, lengths, strict=True)
-    )
+    for index, (leaf, length) in enumerate(zip(leaves, lengths, strict=True)):
+        if np.ndim(leaf) and len(leaf) < length:
+            leaves[index] = leaf[np.minimum(np.arange(length), len(leaf) - 1)]
+    return jax.tree.unflatten(structure, leaves)
 
 
 def can_have_blanks(family: Family, data: Data, items: Items) -> bool:
@@ -62,8 +62,8 @@ def rounded(family: Family, data: Data) -> Items:
         return items
     last = witnesses(data) if items.latents is not None else np.zeros(0, int)
     length = rounded_up(count + len(last))
-    items = with_blanks(family, data, np.arange(count), last, length)
+    items = with_blanks(family, data, items, np.arange(count), last, length)
     entries = items.statistics, items.latents
-    lengths = [n if n == length else rounded_up(n, 1) for n in map(len, jax.tree.leaves(entries))]
+    lengths = [n if n == length else rounded_up(n, 2) for n in map(len, jax.tree.leaves(entries))]
     statistics, latents = lengthened(entries, lengths)
     return items._replace(statistics=statistics, latents=latents)

@@ -1,168 +1,198 @@
-"""A whole run: dispersed starts, warm-up, and sampling until the chains agree."""
+"""A whole run: dispersed starts, warm-up, and sampling until the chains agree.
 
-from collections import deque
-from collections.abc import Callable
+Each step reads from `Progress` what is left to do, so a restored run goes on where it stopped.
+"""
+
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import jax
 import numpy as np
 from tqdm.auto import tqdm
 
-from bayesclust_jax.mcmc import chain as chains
-from bayesclust_jax.mcmc import runner
-from bayesclust_jax.mcmc.draws import MAX_BYTES, Draws, Store
+from bayesclust_jax import machine
+from bayesclust_jax.mcmc import choices, runner
+from bayesclust_jax.mcmc.draws import ALLOCATION_BYTES, Draws, Store
 from bayesclust_jax.mcmc.initial import capacity_for, most_clusters
-from bayesclust_jax.mcmc.replicas import Ladder, Replicas, Walker
+from bayesclust_jax.mcmc.placement import Placement, slot_bytes
+from bayesclust_jax.mcmc.plan import Plan, default_budget
+from bayesclust_jax.mcmc.progress import Arrays, Progress, sweeps_since_warmup
+from bayesclust_jax.mcmc.replicas import Replicas, Walker
 from bayesclust_jax.mcmc.schedule import Moves, check_moves, schedule
-from bayesclust_jax.mcmc.state import Problem
 from bayesclust_jax.summaries.convergence import diagnose
 
 JUDGED = ("lp", "entropy", "num_clusters")
-NUM_WARMUP = 150
-TUNING_SWAPS = 400  # that the warm-up of a self-tuning ladder lasts
-FIRST_CHECK = 250  # draws per chain
-MAX_DRAWS = 1000  # per chain; a run that needs more is thinned further instead
-DEFAULT_BYTES = 400_000_000  # at which the kept draws of all chains aim
 GROWTH = 1.25  # of a run between checks
 MAX_RESTARTS = 3
 
 
-def default_budget(num_items: int) -> int:
-    """Sweeps per chain after which a run gives up on converging."""
-    return int(np.clip(100_000_000 // num_items, 2_000, 100_000))
+class Run:
+    """Chains that take their initial values from `starts` in turn. It needs `full_precision`."""
 
-
-def sample(
-    problem: Problem,
-    moves: Moves,
-    given: dict[str, np.ndarray] | list[dict[str, np.ndarray]],
-    *,
-    num_warmup: int | None,
-    num_samples: int | None,
-    num_chains: int,
-    thinning: int,
-    max_sweeps: int | None,
-    seed: int,
-    progress_bar: bool,
-    ladder: Ladder | None = None,
-    advance: runner.Advance | None = None,
-) -> Draws:
-    """Run the chains for `num_samples` sweeps after warm-up or, without it, until converged.
-
-    They take their initial values from `given`, or in turn from a list of such.
-    """
-    starts = given if isinstance(given, list) else [given]
-    scheduled = schedule(*problem, check_moves(moves), heated=ladder is not None)
-    if num_warmup is None:
-        num_warmup = (
-            TUNING_SWAPS * int(ladder.swap_every) if ladder and ladder.tuned else NUM_WARMUP
+    def __init__(
+        self,
+        placement: Placement,
+        plan: Plan,
+        moves: Moves = None,
+        starts: Sequence[Arrays] = ({},),
+    ) -> None:
+        self.placement, self.problem = placement, placement.problem
+        self.plan, self.starts, (model, items) = plan, starts, self.problem
+        self.moves = schedule(
+            model, items, check_moves(moves), plan.ladder is not None, placement.shards_items
         )
-    num_items = len(problem.items.statistics)
-    # Raw key data, since NumPy cannot hold typed keys.
-    keys = np.random.SeedSequence(seed).generate_state(4 * num_chains).reshape(num_chains, 2, 2)
+        self._reserved = 0
+        self._require_memory()
+        # Raw key data, since NumPy cannot hold typed keys.
+        words = np.random.SeedSequence(plan.seed).generate_state(4 * plan.num_chains)
+        self._start_keys, self._keys = words.reshape(-1, 2, 2).swapaxes(0, 1)
+        shared = model.family.shared_priors
+        self.progress = Progress(Store(plan.thinning, shared, placement.budgeted_items))
 
-    def begin(index: int, num_clusters: int) -> Walker:
-        capacity = capacity_for(num_clusters, problem)
-        counts = np.int64(num_warmup), np.int64(num_clusters)
-        own = starts[index % len(starts)]
-        chain = jax.device_get(
-            chains.start(keys[index, 0], *problem, scheduled, *counts, own, capacity)
-        )
-        return Replicas.of(chain, ladder) if ladder else chain
+    def begin(self, index: int, num_clusters: int, capacity: int = 0) -> Walker:
+        capacity = capacity or max(capacity_for(num_clusters, self.problem), self.progress.capacity)
+        self._reserve(capacity)
+        given = dict(self.starts[index % len(self.starts)])
+        if "labels" in given:
+            given["labels"] = self.placement.with_blanks(given["labels"])
+        counts = np.int64(self.plan.num_warmup), np.int64(num_clusters)
+        chain = self.placement.start(self._start_keys[index], self.moves, *counts, given, capacity)
+        return Replicas.of(chain, self.plan.ladder) if self.plan.ladder else chain
 
-    if num_samples is not None:
-        first = begin(0, _most_given(starts) if "labels" in starts[0] else 1)
-        _check_memory(problem, first, num_chains * (num_samples // thinning))
-    planned = num_chains * (num_warmup + (num_samples or FIRST_CHECK * thinning))
-    with tqdm(total=planned, desc="warm-up", unit=" sweeps", disable=not progress_bar) as bar:
-        problem = jax.device_put(problem)
+    def restore(self, arrays: Arrays) -> None:
+        self.progress.restore(arrays, self.begin(0, 1, int(arrays["capacity"])), self.placement)
 
-        def warm_up(indices: range, num_clusters: int) -> list[Walker]:
-            group = [begin(index, num_clusters) for index in indices]
-            if group:
-                arguments = problem, num_warmup, 1, bar.update, advance
-                deque(runner.run(keys[indices, 1], group, *arguments), 0)
-            return group
+    def complete(self, progress_bar: bool = False, after_chunk: Callable[[], Any] = int) -> Draws:
+        """Run for `num_samples` sweeps after warm-up or, without it, until converged."""
+        plan, progress, self._after_chunk = self.plan, self.progress, after_chunk
+        planned = plan.num_superchains * plan.num_warmup
+        planned += plan.num_chains * (plan.num_samples or plan.first_check * plan.thinning)
+        with tqdm(total=planned, desc="warm-up", unit=" sweeps", disable=not progress_bar) as bar:
+            self._bar = bar
+            if not progress.goal:
+                self._warm_up()
+            bar.set_description("sampling")
+            while not progress.finished:
+                left = progress.goal - sweeps_since_warmup(progress.chains[0])
+                bar.total = bar.n + plan.num_chains * left
+                self._advance(slice(None), progress.goal)
+                if plan.num_samples is None:
+                    self._judge()
+                else:
+                    progress.finished = 1
+        return self.draws()
 
-        if "labels" in starts[0]:
-            group = warm_up(range(num_chains), _most_given(starts))
-        else:
-            group = _dispersed(warm_up, num_chains, most_clusters(problem))
-        store = Store(thinning, problem.model.family.shared_priors)
-        bar.set_description("sampling")
+    def draws(self) -> Draws:
+        return self.progress.store.collected([m.name for m in self.moves], self.plan.num_warmup)
 
-        def extend(num_sweeps: int) -> None:
-            bar.total = bar.n + num_chains * num_sweeps
-            for kept in runner.run(
-                keys[:, 1], group, problem, num_sweeps, store.thinning, bar.update, advance
-            ):
-                store.add(*kept)
+    def aim_at(self, goal: int) -> None:
+        """Set where sampling next stops. A run of no set length is thinned to stay in bounds."""
+        store = self.progress.store
+        if self.plan.num_samples is None:
+            goal = min(goal, self.budget)
+            while goal > self.plan.most_draws(store.bytes_per_draw) * store.thinning:
+                store.keep(0, 2 * store.thinning)
+        self.progress.goal, self.progress.finished = self.plan.num_samples or goal, 0
 
-        if num_samples is None:
-            budget = max_sweeps or default_budget(num_items) * thinning
-            _until_converged(extend, store, budget, bar.set_postfix_str)
-        else:
-            extend(num_samples)
-    return store.collected([move.name for move in scheduled], num_warmup)
+    @property
+    def budget(self) -> int:
+        num_items = int(self.problem.items.num_real)
+        return self.plan.max_sweeps or default_budget(num_items) * self.plan.thinning
 
+    def _warm_up(self) -> None:
+        """Of the superchains. Branching only afterwards, they cannot hide separate modes."""
+        plan, progress = self.plan, self.progress
+        given, count = "labels" in self.starts[0], plan.num_superchains
+        half = count if given else (count + 1) // 2
+        if not progress.chains:
+            most = max(int(start["labels"].max()) + 1 for start in self.starts) if given else 1
+            progress.chains = [self.begin(index, most) for index in range(half)]
+        self._advance(slice(half), 0)
+        if half < count and len(progress.chains) <= count:
+            self._warm_up_from_above(half, count)
+        size = plan.num_chains // len(progress.chains)
+        progress.chains = [chain for chain in progress.chains for _ in range(size)]
+        self.aim_at(plan.first_check * plan.thinning)
 
-def _most_given(starts: list[dict[str, np.ndarray]]) -> int:
-    return max(int(start["labels"].max()) + 1 for start in starts)
+    def _warm_up_from_above(self, half: int, count: int) -> None:
+        """Half the chains started from one cluster. The rest start from more than are found."""
+        progress, limit = self.progress, most_clusters(self.problem)
+        while True:
+            self._advance(slice(half, None), 0)
+            latest = progress.chains[half:] or progress.chains
+            found = max(int(chain.cold.state.num_clusters) for chain in latest)
+            if found <= progress.high_start or progress.restarts == MAX_RESTARTS:
+                return
+            start = min(limit, found + max(3, found // 5))
+            high = [self.begin(index, start) for index in range(half, count)]
+            progress.chains[half:], progress.high_start = high, start
+            progress.restarts += 1
 
-
-def _dispersed(
-    warm_up: Callable[[range, int], list[Walker]], num_chains: int, limit: int
-) -> list[Walker]:
-    """Half the chains start from one cluster, and the rest from more than those went on to find."""
-
-    def largest(group: list[Walker]) -> int:
-        return max(int(chain.cold.state.num_clusters) for chain in group)
-
-    half = (num_chains + 1) // 2
-    low = warm_up(range(half), 1)
-    found = largest(low)
-    for _ in range(MAX_RESTARTS):
-        start = min(limit, found + max(3, found // 5))
-        high = warm_up(range(half, num_chains), start)
-        if not high or start == limit or (found := largest(high)) <= start:
-            break
-    return low + high
-
-
-def _until_converged(
-    extend: Callable[[int], None], store: Store, budget: int, show: Callable[[str], Any]
-) -> None:
-    done, goal = 0, FIRST_CHECK * store.thinning
-    while done < budget:
-        goal = min(goal, budget)
-        while goal > _most_draws(store) * store.thinning:
-            store.keep(0, 2 * store.thinning)
-        extend(goal - done)
-        done, goal = goal, int(goal * GROWTH)
+    def _judge(self) -> None:
+        progress, store, done = self.progress, self.progress.store, self.progress.goal
         # If warm-up was too short, part of the run so far has to serve as more of it.
         for dropped in (0, done // 5, done // 2):
-            failures = [
-                d for d in diagnose({n: store.trace(n, dropped) for n in JUDGED}) if not d.passed
+            traces = {name: store.trace(name, dropped) for name in JUDGED}
+            failed = [d for d in diagnose(traces, self.plan.num_superchains) if not d.passed]
+            if not failed or dropped == 0:
+                self._bar.set_postfix_str(
+                    f"{failed[0].name}: {failed[0].reason}" if failed else "converged"
+                )
+            if not failed:
+                break
+        if failed and done < self.budget:
+            self.aim_at(int(done * GROWTH))
+        else:
+            store.keep(dropped, store.thinning)
+            progress.finished = 1
+
+    def _advance(self, which: slice, goal: int) -> None:
+        """Take these chains to the sweep `goal`, counted from the end of warm-up.
+
+        A chunk that runs out of slots is replayed with twice as many, so the draws are those of a
+        chain with no limit.
+        """
+        progress, store, capacity = self.progress, self.progress.store, self.progress.capacity
+        while (group := progress.chains[which]) and (done := sweeps_since_warmup(group[0])) < goal:
+            self._reserve(capacity)
+            length = min(goal - done, runner.chunk_length(self.problem, store.thinning))
+            keys, group = (
+                self._keys[: len(progress.chains)][which],
+                [c.widened(capacity) for c in group],
+            )
+            results = self.placement.advance(
+                keys, group, np.int64(length), np.int64(store.thinning)
+            )
+            if any(chain.overflow for chain, _ in results):
+                capacity = capacity_for(capacity, self.problem)
+                continue
+            kept = [
+                n for n in range(max(done, 0) + 1, done + length + 1) if n % store.thinning == 0
             ]
-            if not failures:
-                show("converged")
-                store.keep(dropped, store.thinning)
-                return
-            if dropped == 0:
-                show(f"{failures[0].name}: {failures[0].reason}")
-    store.keep(done // 2, store.thinning)
+            rows = runner.stack([choices.take(buffer, slice(len(kept))) for _, buffer in results])
+            rows["allocation"] = self.placement.without_blanks(rows["allocation"])
+            for row, number in enumerate(kept):
+                store.add(number, {name: values[:, row] for name, values in rows.items()})
+            progress.chains[which] = [chain for chain, _ in results]
+            self._bar.update(length * len(group))
+            self._after_chunk()
 
+    def _reserve(self, capacity: int) -> None:
+        if capacity > self._reserved:
+            self.placement.reserve(self.plan.num_chains, self.plan.num_replicas, capacity)
+            self._reserved = capacity
 
-def _most_draws(store: Store) -> int:
-    """Per chain; fewer when a draw is large."""
-    return min(MAX_DRAWS, max(FIRST_CHECK, DEFAULT_BYTES // max(store.bytes_per_draw, 1)))
-
-
-def _check_memory(problem: Problem, chain: Walker, num_draws: int) -> None:
-    draw, _ = jax.eval_shape(type(chain).read, chain, np.zeros(2, np.uint32), problem)
-    needed = num_draws * sum(8 * leaf.size for name, leaf in draw.items() if name != "allocation")
-    if needed > MAX_BYTES:
-        raise ValueError(
-            f"Keeping {num_draws:,} draws would take {needed / 1e9:.1f} GB, and the limit is "
-            f"{MAX_BYTES / 1e9:.0f} GB. Raise thinning, or lower num_samples or num_chains."
+    def _require_memory(self) -> None:
+        """For the kept draws and their summaries, supposing that the first slots suffice."""
+        plan, capacity = self.plan, capacity_for(1, self.problem)
+        num_items, each = self.placement.budgeted_items, capacity * slot_bytes(self.problem)
+        count = plan.num_samples // plan.thinning if plan.num_samples else plan.first_check
+        count *= plan.num_chains
+        allocations = min(
+            count * num_items, max(ALLOCATION_BYTES, 16 * plan.num_chains * num_items)
+        )
+        states = 4 * plan.num_chains * plan.num_replicas * (4 * num_items + each)
+        machine.require_memory(
+            count * each + 3 * allocations + states + 24 * num_items * capacity,
+            f"Keeping {count:,} draws for {num_items:,} items",
+            "Raise thinning, or lower num_samples or num_chains.",
         )

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 
+from bayesclust_jax import devices
 from bayesclust_jax.arguments import check_names
 from bayesclust_jax.families import Items
 from bayesclust_jax.mcmc import moves as m
@@ -36,7 +37,7 @@ def check_moves(moves: Moves) -> list[m.Move] | None:
     return [BY_NAME[move]() if isinstance(move, str) else move for move in moves]
 
 
-def _default(model: Model, items: Items, heated: bool) -> list[m.Move]:
+def _default(model: Model, items: Items, heated: bool, sharded: bool) -> list[m.Move]:
     """Counts that give each kind of move a similar share of the time, at any size.
 
     A parallel pass moves items among large clusters at a thirtieth of the cost of a collapsed one,
@@ -44,6 +45,9 @@ def _default(model: Model, items: Items, heated: bool) -> list[m.Move]:
     """
     num_items, family = len(items.statistics), model.family
     block = 4 if num_items < 1000 else 32 if num_items < 50_000 else 256
+    visits = min(max(3, math.isqrt(num_items) // 4), 256)
+    if sharded or devices.is_accelerator():  # where a step costs much the same, however wide
+        block, visits = max(block, num_items // 64), min(visits, 16)
     # With every component taken, a split must wait for a merge, which M3 makes in one step.
     fixed = isinstance(model.partition, FiniteMixture) and model.partition.is_fixed
     regrouping = [m.M3(tries=2, block=block)] if fixed else []
@@ -54,7 +58,7 @@ def _default(model: Model, items: Items, heated: bool) -> list[m.Move]:
     labels: list[m.Move] = [m.ParallelGibbs(repeats=passes)]
     if items.barely_observed is not None:
         labels.append(BarelyObserved())
-    gibbs = m.CollapsedGibbs(visits=max(3, math.isqrt(num_items) // 4))
+    gibbs = m.CollapsedGibbs(visits=visits)
     if family.gradient_scales:
         costly = [gibbs, m.SplitMerge(2, tries=2, block=block), *regrouping]
         labels += [MergeTwins()] if num_items > FEW_ITEMS else []
@@ -67,11 +71,15 @@ def _default(model: Model, items: Items, heated: bool) -> list[m.Move]:
 
 
 def schedule(
-    model: Model, items: Items, moves: Sequence[m.Move] | None, heated: bool = False
+    model: Model,
+    items: Items,
+    moves: Sequence[m.Move] | None,
+    heated: bool = False,
+    sharded: bool = False,
 ) -> tuple[m.Move, ...]:
     """The given moves or the best we know, then one for each unknown that they leave out."""
     if moves is None:
-        moves = _default(model, items, heated)
+        moves = _default(model, items, heated, sharded)
     hyper = m.ConcentrationGibbs() if model.partition.conjugate else m.ConcentrationWalk(repeats=3)
     retained, shared = model.family.retained_priors, model.family.shared_priors
     needs = {
@@ -85,4 +93,6 @@ def schedule(
     }
     covered = {kind for move in moves for kind in move.updates}
     added = [move for kind, (exists, move) in needs.items() if exists and kind not in covered]
+    if sharded and (unfit := [move.name for move in (*moves, *added) if not move.shardable]):
+        raise ValueError(f'The move {unfit[0]} needs all items on one device. Use shard="chains".')
     return (*moves, *added)

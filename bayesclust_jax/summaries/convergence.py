@@ -1,8 +1,7 @@
 """Whether chains have run long enough, judged from their scalar traces.
 
-Any number of chains is judged by split R-hat. Nested R-hat would let many short chains stop
-sooner, but only if each group of chains shares one starting state. In groups of chains that
-started apart, chains stuck in different modes average out and would pass.
+Chains are judged by split R-hat, and many short ones by nested R-hat (Margossian et al. 2024),
+which compares *superchains*: groups of consecutive chains that branched from one state.
 """
 
 import math
@@ -31,20 +30,26 @@ class Diagnosis(NamedTuple):
     reason: str  # why it failed; empty if it passed
 
 
-def diagnose(traces: Mapping[str, np.ndarray]) -> list[Diagnosis]:
+def diagnose(
+    traces: Mapping[str, np.ndarray], num_superchains: int | None = None
+) -> list[Diagnosis]:
     """Judge each (chain, draw) trace.
 
     A trace passes with R-hat <= 1.01 and ESS >= 400, or if it is one constant throughout. Where
     95% of the draws share a value, those statistics rest on a few excursions from it. Such a trace
     also passes if its mean and the share of draws away from that value both have a Monte Carlo
     error under 0.01, and no half of a chain is away for more than a fifth of its draws.
+    With `num_superchains`, halves of those take the place of halves of chains.
     """
     # Stuck chains have no variance, and R-hat divides by it.
     with np.errstate(all="ignore"):
-        return [_diagnose(name, np.asarray(trace, dtype=float)) for name, trace in traces.items()]
+        return [
+            _diagnose(name, np.asarray(trace, dtype=float), num_superchains)
+            for name, trace in traces.items()
+        ]
 
 
-def _diagnose(name: str, trace: np.ndarray) -> Diagnosis:
+def _diagnose(name: str, trace: np.ndarray, num_superchains: int | None) -> Diagnosis:
     if trace.ndim != 2:
         raise ValueError(f"{name} must be a (chain, draw) array, not of shape {trace.shape}")
     if trace.size == 0 or trace.shape[1] < MIN_DRAWS:
@@ -59,7 +64,13 @@ def _diagnose(name: str, trace: np.ndarray) -> Diagnosis:
     # Imported late because it takes seconds. `arviz` itself would add the plotting libraries.
     from arviz_stats.base import array_stats
 
-    rhat = float(array_stats.rhat(trace if len(trace) > 1 else _halves(trace)))
+    groups = num_superchains or len(trace)
+    if groups < len(trace):
+        # ArviZ leaves both halves in one superchain, where a drift common to all would not show.
+        ids = np.arange(2 * groups).repeat(len(trace) // groups)
+        rhat = float(array_stats.rhat_nested(_halves(trace), ids))
+    else:
+        rhat = float(array_stats.rhat(trace if len(trace) > 1 else _halves(trace)))
     ess = float(array_stats.ess(trace))
     mcse = float(array_stats.mcse(trace))
     away = trace != np.median(trace)
@@ -72,7 +83,7 @@ def _diagnose(name: str, trace: np.ndarray) -> Diagnosis:
         # The last two tests have no units, so they hold however small the excursions are.
         if not mcse < MAX_MCSE:
             reason = f"Monte Carlo error {mcse:.2g} is not under {MAX_MCSE}"
-        elif _halves(away).mean(axis=1).max() > MAX_EXCURSION_SHARE:
+        elif _halves(away).reshape(2 * groups, -1).mean(axis=1).max() > MAX_EXCURSION_SHARE:
             reason = "a chain stayed away from the usual value for long"
         elif not array_stats.mcse(away.astype(float)) < MAX_MCSE:
             reason = "too few excursions from the usual value to tell how common they are"

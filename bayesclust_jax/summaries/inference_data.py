@@ -10,7 +10,8 @@ from bayesclust_jax.families import Data, Family, Items
 from bayesclust_jax.mcmc.draws import SAMPLER_STATISTICS
 from bayesclust_jax.partitions import Partition
 from bayesclust_jax.priors import unknowns
-from bayesclust_jax.summaries import stored, tables
+from bayesclust_jax.processes import Processes
+from bayesclust_jax.summaries import across, stored, tables
 from bayesclust_jax.summaries.alignment import Alignment, align
 from bayesclust_jax.summaries.membership import Mixtures
 from bayesclust_jax.summaries.point_partition import point_partition
@@ -32,6 +33,7 @@ def build(
     allocations: np.ndarray,
     allocation_draws: np.ndarray,
     move_names: list[str],
+    processes: Processes | None = None,
 ) -> xr.DataTree:
     """`values` are (chain, draw, ...) arrays; `allocations` cover only `allocation_draws`."""
     values = dict(values)
@@ -51,7 +53,7 @@ def build(
     named = family.coords(data)
     mixtures = Mixtures(slots, shared, weights, sizes > 0)
     labels, (permutations, cluster_of_slot, slot_of_cluster) = _clustered(
-        family, items, mixtures, allocations
+        family, data, items, mixtures, allocations, processes or Processes()
     )
 
     def variables(arrays: dict[str, np.ndarray], *dims: str) -> dict[str, Any]:
@@ -66,7 +68,7 @@ def build(
         result = xr.Dataset(dataset, coords | more)
         return result.assign_coords({dim: named[dim] for dim in named if dim in result.dims})
 
-    clusters = np.arange(labels.max() + 1)
+    clusters = np.arange(slot_of_cluster.shape[-1])
     reported = family.report({name: aligned(array) for name, array in slots.items()})
     reported["weight"] = stored.cluster_totals(weights, cluster_of_slot, len(clusters))
     parameters = labelled(variables(reported, "cluster"), cluster=clusters)
@@ -105,15 +107,25 @@ def build(
 
 
 def _clustered(
-    family: Family, items: Items, mixtures: Mixtures, allocations: np.ndarray
+    family: Family,
+    data: Data,
+    items: Items,
+    mixtures: Mixtures,
+    allocations: np.ndarray,
+    processes: Processes,
 ) -> tuple[np.ndarray, Alignment]:
     """The point partition, and the alignment to it, of (chain, draw, ...) draws."""
     draws = stored.pooled(allocations)
-    most = min(PARTITION_DRAWS, draws_to_average(draws.shape[1]))
+    most = min(PARTITION_DRAWS, draws_to_average(processes.joined(np.array(draws.shape[1:])).sum()))
     # Left free, the loss sets doubtful items apart in clusters that no draw has.
-    plausible = np.quantile(mixtures.occupied.sum(-1), 0.5, method="higher")
-    labels = point_partition(draws[evenly(len(draws), most)], int(plausible), keep_apart=True)
-    alignment = align(family, items, stored.pooled(mixtures), labels)
+    plausible = int(np.quantile(mixtures.occupied.sum(-1), 0.5, method="higher"))
+    draws = draws[evenly(len(draws), most)]
+    if processes.count > 1:
+        labels = across.partition(processes, draws, plausible)
+        alignment = across.alignment(processes, family, data, stored.pooled(mixtures), labels)
+    else:
+        labels = point_partition(draws, plausible, keep_apart=True)
+        alignment = align(family, items, stored.pooled(mixtures), labels)
     shape = *mixtures.weights.shape[:2], -1
     return labels, Alignment(*(part.reshape(shape).astype(np.int16) for part in alignment))
 

@@ -50,20 +50,31 @@ def _from_a_sample(
     allocations: np.ndarray, max_clusters: int | None, keep_apart: bool
 ) -> np.ndarray:
     """Search among items from every cluster of one draw, and give the rest their best cluster."""
-    chosen = from_every_cluster(allocations[-1], MAX_SEARCHED_ITEMS)
+    chosen, stands_for = representatives(allocations, MAX_SEARCHED_ITEMS)
     labels = _searched(allocations[:, chosen], max_clusters, keep_apart)
-    # A chosen item stands for the members of its cluster in that draw.
-    strata = allocations[-1, chosen]
-    stands_for = np.bincount(allocations[-1])[strata] / np.bincount(strata)[strata]
-    sizes = np.bincount(labels, stands_for)
-    costs = np.tile(np.log1p(sizes), (allocations.shape[1], 1)).astype(np.float32)
-    for draw in allocations:
-        table = np.zeros((draw.max() + 1, len(sizes)), np.float32)
-        np.add.at(table, (draw[chosen], labels), stands_for)
-        costs -= (2 / len(allocations) * np.log1p(table)).take(draw, axis=0)
-    extended = costs.argmin(1)
+    extended = nearest_clusters(allocations, allocations[:, chosen], labels, stands_for)
     extended[chosen] = labels
     return _number_by_size(extended)
+
+
+def representatives(allocations: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """Items from every cluster of the last draw, and how many of its members each stands for."""
+    chosen = from_every_cluster(allocations[-1], most)
+    strata = allocations[-1, chosen]
+    return chosen, np.bincount(allocations[-1])[strata] / np.bincount(strata)[strata]
+
+
+def nearest_clusters(
+    allocations: np.ndarray, sample: np.ndarray, labels: np.ndarray, stands_for: np.ndarray
+) -> np.ndarray:
+    """Each item's best among the clusters that `labels` makes of a (draw, item) `sample`."""
+    sizes = np.bincount(labels, stands_for)
+    costs = np.tile(np.log1p(sizes), (allocations.shape[1], 1)).astype(np.float32)
+    for draw, sampled in zip(allocations, sample, strict=True):
+        table = np.zeros((int(max(draw.max(), sampled.max())) + 1, len(sizes)), np.float32)
+        np.add.at(table, (sampled, labels), stands_for)
+        costs -= (2 / len(allocations) * np.log1p(table)).take(draw, axis=0)
+    return costs.argmin(1)
 
 
 def _searched(allocations: np.ndarray, max_clusters: int | None, keep_apart: bool) -> np.ndarray:

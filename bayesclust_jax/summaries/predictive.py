@@ -54,6 +54,9 @@ def add_if_cheap(idata: xr.DataTree, model: Model, data: Data, draws: Draws, see
         name: stored.pooled(draws.values[name])[np.arange(len(free)), free]
         for name in stored.names(unaligned, "parameters")
     }
+    # A fit that was extended has lost some of its earlier ones.
+    kept = np.all([np.isfinite(v).reshape(len(v), -1).all(1) for v in spare.values()], axis=0)
+    spare = {name: values[kept] for name, values in spare.items()} if kept.any() else spare
     # A prior too extreme to simulate from must not cost the fit. A request reports the cause.
     with suppress(ValueError), np.errstate(all="ignore"):
         if replicates.replicator(family, data).num_cells > DEFAULT_CELLS:

@@ -12,7 +12,9 @@ import xarray as xr
 import bayesclust_jax as bc
 from bayesclust_jax import machine
 from bayesclust_jax.explore import sensitivity
-from bayesclust_jax.mcmc import batch, driver, runner
+from bayesclust_jax.mcmc import batch, driver
+from bayesclust_jax.mcmc.placement import Placement
+from bayesclust_jax.mcmc.plan import Plan
 from bayesclust_jax.mcmc.warm import last_states
 from bayesclust_jax.summaries import checks, predictive
 from tests.summaries.handmade import fit_for
@@ -155,12 +157,12 @@ def test_each_chain_starts_where_an_earlier_one_ended(data, fit, monkeypatch):
     def together(labels):
         return labels[:, None] == labels
 
-    def run(keys, group, *arguments):
+    def run(placement, keys, group, *arguments):
         raise InterruptedError(group)
 
     earlier = fit.idata["unaligned"]["allocation"].values[:, -1, ::-1]
     assert MODEL.sample(data[::-1], init=fit, **QUIET).converged
-    monkeypatch.setattr(runner, "run", run)
+    monkeypatch.setattr(Placement, "advance", run)
     with pytest.raises(InterruptedError) as started:
         MODEL.sample(data[::-1], init=fit, num_chains=5, **QUIET)
     for number, chain in enumerate(started.value.args[0]):
@@ -213,10 +215,8 @@ def test_a_grid_in_several_batches_on_some_items_reports_short_runs(data, fit, m
 
 def test_a_vectorized_batch_gives_the_draws_of_threads(data, monkeypatch):
     def run(problem, advance):
-        return driver.sample(
-            problem, [bc.moves.CollapsedGibbs()], {}, num_warmup=3, num_samples=lengths.pop(),
-            num_chains=2, thinning=1, max_sweeps=None, seed=0, progress_bar=False, advance=advance,
-        )  # fmt: skip
+        plan = Plan(2, 2, num_warmup=3, num_samples=lengths.pop())
+        return driver.Run(Placement(problem, advance=advance), plan, ["collapsed_gibbs"]).complete()
 
     models = [MODEL.replace(concentration=value) for value in (0.5, 9.0)]
     problems, lengths = sensitivity._problems(models, data), [120, 5, 120, 5]

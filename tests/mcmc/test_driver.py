@@ -4,9 +4,12 @@ import jax
 import numpy as np
 import numpyro.distributions as dist
 import pytest
+from scipy import stats
 
 import bayesclust_jax as bc
-from bayesclust_jax.mcmc import chain, draws, driver, initial, runner
+from bayesclust_jax import devices, machine
+from bayesclust_jax.mcmc import chain, draws, driver, initial, placement, plan, runner
+from bayesclust_jax.mcmc.placement import Placement
 from bayesclust_jax.runtime import full_precision
 from tests.support import exact
 from tests.support.errors import assert_enumerated
@@ -50,11 +53,48 @@ def test_growing_slots_leaves_the_draws_as_they_were(monkeypatch):
 
 
 def test_chains_batched_for_a_gpu_give_the_same_draws(monkeypatch):
-    threaded = sample(num_samples=50, num_warmup=20)
-    monkeypatch.setattr(runner, "_in_threads", runner._vectorized)
-    np.testing.assert_array_equal(
-        allocations(sample(num_samples=50, num_warmup=20)), allocations(threaded)
-    )
+    options = {"num_samples": 50, "num_warmup": 20, "num_chains": 6, "moves": ["collapsed_gibbs"]}
+    threaded, widths, batched = sample(**options), [], runner.batched
+    monkeypatch.setattr(devices, "is_accelerator", lambda: True)
+    monkeypatch.setattr(placement, "BUSY_ITEMS", 4 * len(exact.TOY_VALUES))
+    monkeypatch.setattr(runner, "batched", lambda *a: widths.append(a[1]) or batched(*a))
+    np.testing.assert_array_equal(allocations(sample(**options)), allocations(threaded))
+    assert set(widths) == {4}
+
+
+def test_hundreds_of_short_chains_find_the_enumerated_posterior(monkeypatch, default_chains):
+    monkeypatch.setattr(devices, "is_accelerator", lambda: True)
+    monkeypatch.setattr(Placement, "default_chains", default_chains)
+    fit = sample()
+    assert fit.converged
+    assert allocations(fit).shape[0] == 256 and allocations(fit).shape[1] <= 32
+    exactly = exact.toy(heat=1.0)
+    shares = np.bincount(exactly.partitions.max(1) + 1, exactly.probabilities)
+    # Branches of one superchain are alike at first, so the error is taken from the superchains.
+    counts = fit.idata["posterior"]["num_clusters"].values.reshape(8, -1).mean(1)
+    assert abs(counts.mean() - shares @ np.arange(len(shares))) < 5 * stats.sem(counts)
+
+
+@pytest.mark.parametrize(("cores", "count"), [(1, 4), (7, 4), (16, 16), (192, 32)])
+def test_the_default_has_a_chain_for_each_core(monkeypatch, default_chains, cores, count):
+    monkeypatch.setattr(machine, "num_cores", lambda: cores)
+    monkeypatch.setattr(Placement, "default_chains", default_chains)
+    fit = sample(num_samples=8)
+    assert (len(allocations(fit)), fit._run["num_superchains"]) == (count, 4)
+    assert len(np.unique(fit.idata["sample_stats"]["lp"][:, 0])) == count
+
+
+def test_batches_are_sized_to_the_memory(monkeypatch):
+    monkeypatch.setattr(devices, "is_accelerator", lambda: True)
+    with full_precision():
+        place = Placement(MODEL.prepare(exact.TOY_VALUES))
+    each = placement.chain_bytes(place.problem, 7)
+    for room, width in ((1000, 256), (20, 8), (1, 1)):
+        monkeypatch.setattr(machine, "available_bytes", lambda room=room: room * each)
+        place.reserve(256, 1, 7)
+        assert place._width == width
+    with pytest.raises(ValueError, match="Lower heats"):
+        place.reserve(256, 8, 7)
 
 
 def test_chains_start_below_and_above(monkeypatch):
@@ -79,7 +119,7 @@ def test_a_run_that_ends_short_says_so_first():
 
 
 def test_a_long_run_thins_itself(monkeypatch):
-    monkeypatch.setattr(driver, "MAX_DRAWS", 100)
+    monkeypatch.setattr(plan, "MOST_DRAWS", 100)
     with pytest.warns(bc.ConvergenceWarning):
         thinned = allocations(sample(max_sweeps=800))
     np.testing.assert_array_equal(thinned, allocations(sample(num_samples=800))[:, 407::8])
@@ -115,16 +155,16 @@ def test_only_unset_steps_adapt_and_only_in_warm_up():
     family = bc.TimeCourse.direct_defaults().replace(start_sd=dist.Uniform(0.0, 1e-3))
     values = np.random.default_rng(0).normal(0, 0.3, (3, 3, 2))
     problem = bc.Mixture(family).prepare(bc.data.timecourse(values, times=[0, 1, 2]))
-    keys, moves = np.zeros((1, 2), np.uint32), (bc.moves.ReflectedWalk({"within_sd": 0.05}),)
+    moves = [bc.moves.ReflectedWalk({"within_sd": 0.05})]
     with full_precision():
-        group = [jax.device_get(chain.start(keys[0], *problem, moves, 2000, 1, {}, 4))]
-        list(runner.run(keys, group, problem, 2000, 1, id))
-        tuned = group[0].moves[0].steps
-        kept = [draw for _, draw in runner.run(keys, group, problem, 1000, 1, id)]
-    np.testing.assert_array_equal(group[0].moves[0].steps, tuned)
+        run = driver.Run(Placement(problem), plan.Plan(1, 1, 2000, 1000), moves)
+        run.moves, seen = run.moves[:1], []
+        kept = run.complete(after_chunk=lambda: seen.append(run.progress.chains[0])).values
+    (tuned,) = [chain.moves[0].steps for chain in seen if chain.sweeps == 2000]
+    np.testing.assert_array_equal(seen[-1].moves[0].steps, tuned)
     steps = dict(zip(problem.model.family.retained_priors, tuned[0], strict=True))
     assert steps["within_sd"] == 0.05
     assert 0.05 < steps["residual_sd"] < 0.4
-    start_sd = np.array([draw["start_sd"][0, 0] for draw in kept])
+    start_sd = kept["start_sd"][0, :, 0]
     assert len(set(start_sd)) > 900
-    assert start_sd.mean() == pytest.approx(5e-4, abs=4 * 1e-3 / np.sqrt(12 * len(kept)))
+    assert start_sd.mean() == pytest.approx(5e-4, abs=4 * 1e-3 / np.sqrt(12 * len(start_sd)))

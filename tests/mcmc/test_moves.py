@@ -8,15 +8,16 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from bayesclust_jax.devices import CPU_OPTIONS
 from bayesclust_jax.keys import light
 from bayesclust_jax.mcmc import choices
 from bayesclust_jax.mcmc import moves as m
 from bayesclust_jax.mcmc.moves.prior_births import BarelyObserved
-from bayesclust_jax.mcmc.runner import CPU_OPTIONS
 from bayesclust_jax.mcmc.target import UNHEATED
 from bayesclust_jax.partitions import DirichletProcess
 from bayesclust_jax.runtime import full_precision
 from tests.support import exact
+from tests.support.sharded import in_shards
 
 REPEATS = 4
 # Some fifty statistics in each of forty cases: sound moves all pass 4.5 about 99 times in 100.
@@ -73,6 +74,12 @@ MOVES = {
     ),
     "levels parallel": (m.ParallelGibbs(), exact.categorical, "choose", "together"),
     "levels split-merge": (m.SplitMerge(2), exact.categorical, "accept", "together"),
+    "gibbs in shards": (m.CollapsedGibbs(), exact.toy, "choose", "together"),
+    "subset in shards": (m.CollapsedGibbs(visits=2), exact.bernoulli, "choose", "together"),
+    "parallel in shards": (m.ParallelGibbs(), exact.timecourse, "choose", "latent"),
+    "split-merge in shards": (m.SplitMerge(2, block=2), exact.bernoulli, "accept", "together"),
+    "toy split-merge in shards": (m.SplitMerge(3), exact.toy, "accept", "together"),
+    "m3 in shards": (m.M3(4), partial(exact.bernoulli, heat=0.9), "accept", "together"),
 }
 
 
@@ -139,6 +146,8 @@ def test_move_preserves_the_posterior_until_corrupted(case, monkeypatch):
     def apply(states, model, items, amount):
         corrupt(monkeypatch, decision, amount)
         prepared = move.prepare(model, items)
+        if case.endswith("in shards"):
+            prepared = in_shards(prepared, posterior, monkeypatch)
         heat = UNHEATED if posterior.heat == 1 else jnp.asarray(posterior.heat)
 
         def repeat(inputs):

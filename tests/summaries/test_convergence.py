@@ -117,3 +117,22 @@ def test_too_few_draws_fail_even_if_constant(shape):
 def test_rejects_other_shapes():
     with pytest.raises(ValueError, match=r"x must be a \(chain, draw\) array"):
         judge(np.ones(100))
+
+
+def _branches(means, seed=0):
+    """Eight superchains of 32 short chains that remember their past."""
+    noise = np.random.default_rng(seed).normal(size=(256, 132))
+    for draw in range(1, 132):
+        noise[:, draw] += 0.8 * noise[:, draw - 1]
+    return noise[:, 100:] + means
+
+
+def test_many_short_chains_pass_only_by_nested_rhat():
+    traces = {"x": _branches(0)}
+    assert not diagnose(traces)[0].passed
+    assert diagnose(traces, 8)[0].passed
+
+
+@pytest.mark.parametrize("means", [np.repeat([2.0, 0], [32, 224])[:, None], np.linspace(0, 2, 32)])
+def test_nested_rhat_sees_a_superchain_apart_and_a_common_drift(means):
+    assert "R-hat" in diagnose({"x": _branches(means)}, 8)[0].reason

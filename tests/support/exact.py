@@ -29,6 +29,7 @@ class Posterior(NamedTuple):
     partitions: np.ndarray
     probabilities: np.ndarray
     heat: float = HEAT
+    data: object = None
 
 
 def all_partitions(num_items):
@@ -124,7 +125,7 @@ def conjugate(family, data, evidence, limit, heat):
     model = Model(family.resolve(data), partition.resolve(num_items))
     items = model.family.reduce(data)
     states = as_states(items, labels, None, {}, {}, hyper)
-    return Posterior(model, items, states, partitions, probabilities, heat)
+    return Posterior(model, items, states, partitions, probabilities, heat, data)
 
 
 def dirichlet_evidence(codes, priors, heat):
@@ -186,7 +187,7 @@ def toy(heat=HEAT, limit=None):
     model = Model(Toy().resolve(data), partition.resolve(num_items))
     items = model.family.reduce(data)
     states = as_states(items, labels, None, retained, {"scale": scales[column]}, hyper)
-    return Posterior(model, items, states, partitions, probabilities, heat)
+    return Posterior(model, items, states, partitions, probabilities, heat, data)
 
 
 def toy_model(value):
@@ -263,4 +264,4 @@ def timecourse():
     retained = {name: column[point] for name, column in grid.items()}
     items = model.family.reduce(data)
     states = as_states(items, labels, item_statistics, retained, {}, hyper)
-    return Posterior(model, items, states, partitions, probabilities)
+    return Posterior(model, items, states, partitions, probabilities, HEAT, data)

@@ -1,0 +1,85 @@
+"""Two processes of two CPU devices each, on loopback, against one device."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import bayesclust_jax as bc
+from tests.support.distributed import BINARY, COURSES, CUT, FEW, MANY, binary, courses
+from tests.support.errors import assert_mean
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("processes")
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    command = [sys.executable, "-m", "tests.support.distributed", address, folder]
+    environment = {n: v for n, v in os.environ.items() if not re.fullmatch("(?i).*_proxy", n)}
+    processes = [
+        subprocess.Popen([*command, rank], cwd=ROOT, env=environment | {"JAX_PLATFORMS": "cpu"})
+        for rank in "01"
+    ]
+    try:
+        assert [process.wait(1500) for process in processes] == [0, 0]
+    finally:
+        for process in processes:
+            process.kill()
+    return folder
+
+
+def loaded(folder, name):
+    return [bc.load(folder / f"{name}{rank}.nc") for rank in range(2)]
+
+
+def test_sharded_chains_give_the_draws_of_one_device(folder):
+    alone = BINARY.sample(binary(), **FEW).idata["unaligned"]["allocation"]
+    for fit in loaded(folder, "chains"):
+        xr.testing.assert_equal(fit.idata["unaligned"]["allocation"], alone)
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "data"), [("binary", BINARY, binary), ("courses", COURSES, courses)]
+)
+def test_sharded_items_give_the_posterior_of_one_device(folder, name, model, data):
+    """Only the second process has missing cells, and only the first has one of the clusters."""
+    alone, (first, second) = model.sample(data(), **MANY), loaded(folder, name)
+    xr.testing.assert_identical(first.idata["posterior"].dataset, second.idata["posterior"].dataset)
+    assert first.priors == alone.priors
+    assert (len(first.labels), len(first.labels) + len(second.labels)) == (CUT, len(alone.labels))
+    for group, variable in (("posterior", "entropy"), ("sample_stats", "lp")):
+        assert_mean(first.idata[group][variable] - alone.idata[group][variable], 0)
+    assert [*first.labels, *second.labels] == alone.labels.tolist()
+    membership = np.vstack([first.membership, second.membership])
+    np.testing.assert_allclose(membership, alone.membership, atol=0.05)
+    assert second.clusters["size"].iloc[0] == 0
+    assert second.plot_clusters().axes and repr(second)
+
+
+def test_processes_that_read_different_features_are_told(folder):
+    assert "same features" in (folder / "refusal0.txt").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"devices": 999}, "devices must be"),
+        ({"shard": "items"}, "needs devices"),
+        ({"devices": 1, "shard": "rows"}, "chains, items"),
+        ({"devices": 1, "shard": "items", "moves": ["neal"]}, "neal needs all items"),
+        ({"num_chains": 6, "num_superchains": 4}, "must divide"),
+    ],
+)
+def test_impossible_requests_are_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        BINARY.sample(binary(), **options)
