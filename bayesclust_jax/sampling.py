@@ -184,9 +184,4 @@ def _digest(arrays: Iterable[Any]) -> str:
 @jax.jit
 def _probe(model: Model, items: Items) -> jax.Array:
     """A number that changes with the body of a user's function, which no name would."""
-    family = model.family
-    retained, shared = (
-        {name: family.sketches[name].middle for name in priors}
-        for priors in (family.retained_priors, family.shared_priors)
-    )
-    return family.score_members(items, retained, shared).sum()
+    return model.family.score_members(items, *model.family.medians).sum()

@@ -80,7 +80,7 @@ def test_a_saved_fit_with_thinned_allocations_is_extended(monkeypatch, tmp_path)
 
 
 def test_a_run_that_ended_short_is_extended_until_it_converges():
-    with pytest.warns(bc.ConvergenceWarning, match="extend"):
+    with pytest.warns(bc.ConvergenceWarning, match="NOT CONVERGED"):
         short = sample(max_sweeps=20)
     assert short.extend(progress_bar=False).converged
 

@@ -147,6 +147,15 @@ class Family(Node, ABC):
         return {}
 
     @property
+    def medians(self) -> tuple[Values, Values]:
+        """Of the resolved priors: the retained parameters, and the shared ones."""
+        retained, shared = (
+            {name: jnp.asarray(self.sketches[name].middle) for name in own}
+            for own in (self.retained_priors, self.shared_priors)
+        )
+        return retained, shared
+
+    @property
     def gradient_scales(self) -> dict[str, Any]:
         """The parameters that `score_members` reads, and their unconstrained prior spreads.
 

@@ -5,13 +5,15 @@ from functools import cache
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.experimental import multihost_utils
+from jax.interpreters.partial_eval import dce_jaxpr
 from jax.sharding import Mesh
 from jax.sharding import PartitionSpec as Spec
 
 from bayesclust_jax import devices
-from bayesclust_jax.families import Data, Family, Items
+from bayesclust_jax.families import Cluster, Data, Family, Items
 from bayesclust_jax.families.sparse import Sparse
 from bayesclust_jax.mcmc import blanks, choices, runner, shards
 from bayesclust_jax.mcmc import chain as chains
@@ -76,13 +78,24 @@ def _divided(family: Family, data: Data, count: int, processes: Processes) -> li
         last = data.sizes["item"] + np.arange(lent.sizes["item"])
         data = processes.concatenated([data, lent])
     items = family.prepare(data)
-    if not blanks.can_have_blanks(family, data, items):
+    if not blanks.can_have_blanks(family, data, items) or _reads_members(family, items):
         raise ValueError(
             f'These items of {type(family).__name__} must be on one device. Use shard="chains".'
         )
     length = processes.joined(np.array([len(parts[0])])).max() + len(last)
     own = [blanks.with_blanks(family, data, items, part, last, length) for part in parts]
     return equalized(own, processes)
+
+
+def _reads_members(family: Family, items: Items) -> bool:
+    """Whether a cluster's sums, which are all that shards exchange, leave its density open."""
+
+    def density(members: Any) -> Any:
+        cluster = Cluster(jnp.ones(()), jnp.ones(items.statistics.shape[1]), members)
+        return family.log_marginal(cluster, *family.medians, items, jnp.ones(()))
+
+    program = jax.make_jaxpr(density)(np.zeros(len(items.statistics), bool)).jaxpr
+    return dce_jaxpr(program, [True])[1][0]
 
 
 def equalized(own: list[Items], processes: Processes) -> list[Items]:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import bayesclust_jax as bc
 from bayesclust_jax.mcmc import blanks
 from tests.support.compiling import compilations
-from tests.support.errors import assert_mean
+from tests.support.errors import assert_same_mean
 
 
 @given(st.integers(0, 10**9))
@@ -32,8 +32,8 @@ def test_similar_data_share_compiled_code_and_blanks_change_nothing(monkeypatch)
     monkeypatch.setattr(blanks, "MOST_ROUNDED", 0)
     plain = model.sample(data, seed=1, **options).idata
     for name in ("num_clusters", "entropy", "concentration"):
-        assert_mean(padded["posterior"][name] - plain["posterior"][name], 0)
-    assert_mean(padded["sample_stats"]["lp"] - plain["sample_stats"]["lp"], 0)
+        assert_same_mean(padded["posterior"][name], plain["posterior"][name])
+    assert_same_mean(padded["sample_stats"]["lp"], plain["sample_stats"]["lp"])
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -13,7 +13,8 @@ import xarray as xr
 
 import bayesclust_jax as bc
 from tests.support.distributed import BINARY, COURSES, CUT, FEW, MANY, binary, courses
-from tests.support.errors import assert_mean
+from tests.support.errors import assert_same_mean
+from tests.support.toy import Toy
 
 ROOT = Path(__file__).parents[2]
 
@@ -58,12 +59,17 @@ def test_sharded_items_give_the_posterior_of_one_device(folder, name, model, dat
     assert first.priors == alone.priors
     assert (len(first.labels), len(first.labels) + len(second.labels)) == (CUT, len(alone.labels))
     for group, variable in (("posterior", "entropy"), ("sample_stats", "lp")):
-        assert_mean(first.idata[group][variable] - alone.idata[group][variable], 0)
+        assert_same_mean(first.idata[group][variable], alone.idata[group][variable])
     assert [*first.labels, *second.labels] == alone.labels.tolist()
     membership = np.vstack([first.membership, second.membership])
     np.testing.assert_allclose(membership, alone.membership, atol=0.05)
     assert second.clusters["size"].iloc[0] == 0
     assert second.plot_clusters().axes and repr(second)
+
+
+def test_a_family_that_reads_its_members_is_not_sharded():
+    with pytest.raises(ValueError, match="must be on one device"):
+        bc.Mixture(Toy()).sample(np.arange(6.0), devices=1, shard="items")
 
 
 def test_processes_that_read_different_features_are_told(folder):

@@ -74,11 +74,11 @@ MOVES = {
     ),
     "levels parallel": (m.ParallelGibbs(), exact.categorical, "choose", "together"),
     "levels split-merge": (m.SplitMerge(2), exact.categorical, "accept", "together"),
-    "gibbs in shards": (m.CollapsedGibbs(), exact.toy, "choose", "together"),
+    "gibbs in shards": (m.CollapsedGibbs(), exact.categorical, "choose", "together"),
     "subset in shards": (m.CollapsedGibbs(visits=2), exact.bernoulli, "choose", "together"),
     "parallel in shards": (m.ParallelGibbs(), exact.timecourse, "choose", "latent"),
     "split-merge in shards": (m.SplitMerge(2, block=2), exact.bernoulli, "accept", "together"),
-    "toy split-merge in shards": (m.SplitMerge(3), exact.toy, "accept", "together"),
+    "curves split-merge in shards": (m.SplitMerge(2), exact.timecourse, "accept", "together"),
     "m3 in shards": (m.M3(4), partial(exact.bernoulli, heat=0.9), "accept", "together"),
 }
 

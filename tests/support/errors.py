@@ -11,6 +11,13 @@ def assert_mean(trace, expected, slack=0.0):
     assert abs(trace.mean() - expected) <= 4.5 * error + slack
 
 
+def assert_same_mean(first, second):
+    """Of two independent (chain, draw) traces, within 4.5 Monte Carlo errors."""
+    first, second = np.asarray(first, float), np.asarray(second, float)
+    errors = [array_stats.mcse(trace) if np.ptp(trace) else 0.0 for trace in (first, second)]
+    assert abs(first.mean() - second.mean()) <= 4.5 * np.hypot(*errors)
+
+
 def assert_partitions(fit, p_num_clusters, coclustering, slack=0.0):
     counts = fit.idata["posterior"]["num_clusters"].values
     labels = fit.idata["unaligned"]["allocation"].values
