@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from bayesclust_jax.arguments import check_count, check_names
-from bayesclust_jax.em.optimizer import Solution
+from bayesclust_jax.em.memory import check_selection
+from bayesclust_jax.em.records import Solution
 from bayesclust_jax.em.task import Task
 from bayesclust_jax.optimum import Optimum
 from bayesclust_jax.summaries.optimum_report import CRITERIA
@@ -44,6 +45,7 @@ class Selection:
     """
 
     def __init__(self, task: Task, counts: list[int], criterion: str, num_folds: int) -> None:
+        check_selection(task.num_items, counts)
         heldout = _heldout(task, counts, num_folds) if criterion == "heldout" else {}
         self._task, self._solutions = task, _solve_each(task, counts, None)
         rows = [task.criteria(solution) for solution in self._solutions.values()]

@@ -9,6 +9,7 @@ from jax import Array, lax
 from jax.nn import logsumexp
 
 from bayesclust_jax.em.layouts import Scored
+from bayesclust_jax.em.weights import Weights
 from bayesclust_jax.families import Family
 from bayesclust_jax.priors import Values, log_density
 from bayesclust_jax.unconstrained import Coordinates
@@ -25,20 +26,20 @@ def log_shared_prior(family: Family, parameters: Values) -> Array:
 def ascended(
     family: Family,
     layout: Scored,
-    counts: Array,
-    used: Array,
+    weights: Weights,
     with_prior: Array,
     parameters: Values,
     coefficients: Array,
 ) -> Values:
     """One run's (component, ...) parameters, no worse than before, with the labels summed out."""
-    moved = family.gradient_scales
+    moved, counts, across = family.gradient_scales, weights.counts, weights.across
     own, common = (
         Coordinates({name: prior for name, prior in priors.items() if name in moved})
         for priors in (family.retained_priors, family.shared_priors)
     )
     start = jax.vmap(own.free)(parameters), common.free({n: v[0] for n, v in parameters.items()})
     log_weights = layout.covariates @ coefficients.T
+    num_items = across.sum(counts.sum())
 
     def at(offsets: Any) -> Values:
         values = jax.vmap(own.constrained)(start[0] + offsets[0] * own.joined(moved))[0]
@@ -49,9 +50,10 @@ def ascended(
     def loss(offsets: Any) -> Array:
         values = at(offsets)
         scores = family.score(layout.items, values, {}, jnp.ones(()))
-        prior = jnp.where(used, jax.vmap(family.log_prior)(values), 0.0).sum()
+        prior = jnp.where(weights.used, jax.vmap(family.log_prior)(values), 0.0).sum()
         prior = jnp.where(with_prior, prior + log_shared_prior(family, values), 0.0)
-        return -(counts @ logsumexp(scores + log_weights, axis=1) + prior) / counts.sum()
+        fit = across.sum(counts @ logsumexp(scores + log_weights, axis=1))
+        return -(fit + prior) / num_items
 
     # Each iteration tries one point, and after a failure a shorter step from the best so far.
     solver = optax.scale_by_lbfgs(memory_size=ITERATIONS)
@@ -59,7 +61,7 @@ def ascended(
     def iterate(_: int, now: Any) -> Any:
         best, least, direction, length, state = now
         tried = optax.tree.add_scale(best, -length, direction)
-        value, gradient = jax.value_and_grad(loss)(tried)
+        value, gradient = across.mean(jax.value_and_grad(loss)(tried))
         onward, advanced = solver.update(gradient, state, tried)
         slope = optax.tree.vdot(onward, gradient)
         onward = optax.tree.scale(jnp.sign(slope), onward)

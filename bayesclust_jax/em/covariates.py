@@ -37,11 +37,11 @@ def table_of(given: Any, kept: pd.DataFrame) -> pd.DataFrame:
             )
         check_names(dict.fromkeys(given), dict(kept), "column kept with the data")
         return kept[list(dict.fromkeys(given))]
-    table = pd.DataFrame(given).rename(columns=str)
+    table = pd.DataFrame(given).rename(columns=str).infer_objects()
     if table.columns.has_duplicates:
         raise ValueError(f"The covariates repeat a name: {listing(table.columns)}.")
     named = table.rename(index=str)
-    if _by_position(table.index, named.index, kept.index):
+    if by_position(table.index, kept.index):
         return table.set_axis(kept.index)
     if named.index.has_duplicates:
         raise ValueError(
@@ -55,10 +55,10 @@ def table_of(given: Any, kept: pd.DataFrame) -> pd.DataFrame:
     return named.reindex(kept.index)
 
 
-def _by_position(index: pd.Index, as_text: pd.Index, items: pd.Index) -> bool:
+def by_position(index: pd.Index, items: pd.Index) -> bool:
     """Whether the rows are only counted. Counts that are also the items' names are names."""
     counted = index.name is None and index.equals(pd.RangeIndex(len(items)))
-    return counted and not items.isin(as_text).all()
+    return counted and not items.isin(index.astype(str)).all()
 
 
 def levels_of(table: pd.DataFrame) -> Levels:
@@ -69,7 +69,7 @@ def levels_of(table: pd.DataFrame) -> Levels:
         if pd.api.types.is_numeric_dtype(column):
             levels[str(name)] = None
             continue
-        found = list(map(str, pd.factorize(column, sort=True)[1]))
+        found = list(dict.fromkeys(map(str, pd.factorize(column, sort=True)[1])))
         if len(found) > MAX_LEVELS:
             raise ValueError(
                 f"The covariate {name!r} has {len(found):,} levels ({listing(found)}), and at most "
@@ -77,6 +77,11 @@ def levels_of(table: pd.DataFrame) -> Levels:
             )
         levels[str(name)] = found
     return levels
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Cell by cell, as the levels are: `astype` would shorten dates by what the others hold."""
+    return column.astype(object).map(str)
 
 
 def _check_complete(column: pd.Series) -> None:
@@ -100,7 +105,7 @@ def design(table: pd.DataFrame, levels: Levels) -> pd.DataFrame:
     names, columns = ["intercept"], [np.ones(len(table))]
     for name, known in levels.items():
         _check_complete(column := table[name])
-        values = pd.to_numeric(column, "coerce") if known is None else column.astype(str)
+        values = pd.to_numeric(column, "coerce") if known is None else as_text(column)
         if (wrong := values.isna() if known is None else ~values.isin(known)).any():
             expected = "a number" if known is None else f"one of {listing(known)}"
             raise ValueError(

@@ -1,4 +1,4 @@
-"""How many runs to start, and how many to advance together. Neither depends on the machine."""
+"""How many runs to start, and how many to advance together. The cores change neither."""
 
 from typing import Any
 
@@ -21,8 +21,14 @@ def num_starts(matrix: Any, capacity: int) -> int:
 
 
 def batch_size(num_starts: int, matrix: Any, capacity: int, linear: bool) -> int:
-    """Wide batches are more efficient, but a lone group needs narrow ones to busy two cores."""
+    """For a CPU. Wide batches are efficient, but a lone group needs two to busy two cores."""
     widest = matrix.shape[1] if linear else max(matrix.shape)
     most = np.clip(BATCH_NUMBERS // (capacity * widest), 1, 8 if num_starts >= 2 * GROUP else 4)
     num_batches = 2 * -(-num_starts // (2 * most))
     return int(-(-num_starts // num_batches))
+
+
+def accelerator_batch_size(num_starts: int, affordable: float) -> int:
+    """A whole group, or equal parts of it if the device's memory holds fewer runs."""
+    group = min(num_starts, GROUP)
+    return -(-group // -(-group // max(int(affordable), 1)))

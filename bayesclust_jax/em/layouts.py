@@ -13,6 +13,7 @@ from jax import Array, lax
 from jax.experimental.sparse import BCSR
 from scipy import sparse
 
+from bayesclust_jax.blocks import ACCELERATOR_BLOCK
 from bayesclust_jax.families import Family, Items
 from bayesclust_jax.priors import Values
 
@@ -35,6 +36,11 @@ class DenseBlock(NamedTuple):
 
     values: Any
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of stacked blocks: how many there are, and their rows."""
+        return self.values.shape[:-1]
+
     def times(self, weights: Array) -> Array:
         return self.values.astype(float) @ weights
 
@@ -47,6 +53,11 @@ class SparseBlock(NamedTuple):
 
     by_row: Any
     by_column: Any
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        *stacked, num_pointers = self.by_row[2].shape
+        return *stacked, num_pointers - 1
 
     def times(self, weights: Array) -> Array:
         return _sparse_product(self.by_row, weights)
@@ -64,7 +75,6 @@ class Linear(NamedTuple):
     """For a log likelihood that is linear in the statistics: all runs are columns of a product."""
 
     blocks: DenseBlock | SparseBlock  # stacked, the last padded with zeros
-    num_rows: Any  # an empty array of shape (block, row, 0), since shapes are known when tracing
 
     def expect(
         self, family: Family, parameters: Values, coefficients: Array, counts: Array, width: int
@@ -80,7 +90,7 @@ class Linear(NamedTuple):
             mass, fit = _posterior(block.times(weights).reshape(-1, components, runs), counts)
             return (so_far[0] + block.sums(mass.reshape(len(mass), -1)), so_far[1] + fit), None
 
-        num_blocks, length, _ = self.num_rows.shape
+        num_blocks, length = self.blocks.shape
         counts = jnp.pad(counts, (0, num_blocks * length - len(counts))).reshape(num_blocks, length)
         start = jnp.zeros_like(weights), jnp.zeros(runs)
         (totals, fit), _ = lax.scan(add, start, (self.blocks, counts))
@@ -107,20 +117,27 @@ class Scored(NamedTuple):
         return jnp.concatenate(sums, axis=1).reshape(runs, components, -1), fit
 
 
-def linear(matrix: Any) -> Linear:
-    """A dense array or a SciPy CSR array, cut into blocks of equal length."""
-    num_rows, width = matrix.shape
+def block_length(matrix: Any, accelerated: bool) -> int:
+    """The most rows that are scored at once."""
+    (num_rows, width), most = matrix.shape, ACCELERATOR_BLOCK if accelerated else BLOCK
     # Each block gives a dense sum, which must cost little beside the block's own entries.
-    most = max(BLOCK, 16 * width * num_rows // matrix.nnz) if sparse.issparse(matrix) else BLOCK
-    num_blocks = -(-num_rows // most)
+    if sparse.issparse(matrix):
+        most = max(most, 16 * width * num_rows // matrix.nnz)
+    return min(most, num_rows)
+
+
+def linear(matrix: Any, most: int, num_shares: int = 1) -> Linear:
+    """A dense or SciPy CSR array in equal blocks, which divide evenly into `num_shares`."""
+    num_rows, width = matrix.shape
+    num_blocks = num_shares * -(-num_rows // (most * num_shares))
     length = -(-num_rows // num_blocks)
-    shape = np.empty((num_blocks, length, 0))
     if not sparse.issparse(matrix):
         padded = np.pad(matrix, [(0, num_blocks * length - num_rows), (0, 0)])
-        return Linear(DenseBlock(padded.reshape(num_blocks, length, width)), shape)
+        return Linear(DenseBlock(padded.reshape(num_blocks, length, width)))
     blocks = [matrix[first : first + length] for first in range(0, num_blocks * length, length)]
-    blocks[-1].resize(length, width)
-    return Linear(SparseBlock(_stacked(blocks), _stacked([b.T.tocsr() for b in blocks])), shape)
+    for block in blocks:
+        block.resize(length, width)
+    return Linear(SparseBlock(_stacked(blocks), _stacked([b.T.tocsr() for b in blocks])))
 
 
 def _stacked(blocks: list[Any]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -2,12 +2,10 @@
 
 from typing import Any
 
-import jax
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from bayesclust_jax.em import layouts
 from bayesclust_jax.families import Items
 
 MAX_SPARSE_DENSITY = 0.15  # above which dense products are faster
@@ -21,6 +19,7 @@ class Rows:
     Attributes:
         row_of: The row of each chosen item.
         matrix: (row, statistic + covariate), dense or SciPy CSR.
+        linear: Whether the log likelihood is linear in the statistics.
     """
 
     def __init__(self, items: Items, covariates: np.ndarray, linear: bool, chosen: Any) -> None:
@@ -33,13 +32,8 @@ class Rows:
                 kept = np.empty(len(distinct), int)
                 kept[row_of], self.row_of = self.row_of, row_of
                 items, covariates, matrix = items.take(kept), covariates[kept], matrix[kept]
-        self.matrix = matrix
-        self.items, self.covariates = jax.device_put((items, covariates.astype(float)))
-        self.layout: layouts.Linear | layouts.Scored = (
-            jax.device_put(layouts.linear(matrix))
-            if linear
-            else layouts.Scored(self.items, self.covariates)
-        )
+        self.matrix, self.items, self.covariates = matrix, items, covariates.astype(float)
+        self.linear = linear
 
     def counts(self, included: np.ndarray) -> np.ndarray:
         """How many items of a mask over all items each row stands for."""

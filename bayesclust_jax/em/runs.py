@@ -1,19 +1,20 @@
-"""Runs of EM on one set of rows, advanced in batches that threads spread over the cores."""
+"""Runs of EM on one set of rows, advanced in batches."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
-from itertools import batched
+from dataclasses import dataclass
+from itertools import batched, chain, islice
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from bayesclust_jax.em import steps
-from bayesclust_jax.em.rows import Rows
+from bayesclust_jax.em.placement import OneDevice, stacked
 from bayesclust_jax.em.steps import Objective, State
 from bayesclust_jax.em.weights import UNUSED
+from bayesclust_jax.families import Family
 from bayesclust_jax.runtime import full_precision
 
 type Mass = Callable[[np.random.Generator], np.ndarray]
@@ -37,39 +38,50 @@ class Run(NamedTuple):
         return float(self.trace[-1] - self.trace[-2]) if len(self.trace) > 1 else np.inf
 
 
+def ranked(runs: Iterable[Run]) -> list[Run]:
+    """Best first."""
+    return sorted(runs, key=lambda run: run.rank)
+
+
 @dataclass
 class Runner:
     """Starts and advances runs for one K and one choice of items."""
 
     objective: Objective
-    rows: Rows
+    placement: OneDevice
+    family: Family
     counts: np.ndarray
     num_components: int
     blank: dict[str, np.ndarray]  # (component, ...) parameters before the first step
     batch_size: int
     pool: Executor
-    tally: list[int] = field(default_factory=list)  # steps taken, over all runs and threads
+    num_steps: int = 0  # taken so far, over all runs
 
     def start(
-        self, rng: np.random.Generator, masses: Sequence[Mass], num_steps: int, tolerance: float
-    ) -> list[Run]:
-        """New runs, best first."""
+        self, groups: Sequence[tuple[np.random.Generator, Sequence[Mass]]], *limits: Any
+    ) -> list[list[Run]]:
+        """Each group's new runs, best first. The limits are those of `resume`."""
 
         def begin(job: tuple[np.random.Generator, Sequence[Mass]]) -> list[Run]:
-            totals = self.rows.totals(np.hstack([make(job[0]) for make in job[1]]))
+            totals = self.placement.rows.totals(np.hstack([make(job[0]) for make in job[1]]))
             return self.from_totals(totals.reshape(len(job[1]), self.num_components, -1))
 
-        batches = list(batched(masses, self.batch_size))
-        jobs = zip(rng.spawn(len(batches)), batches, strict=True)
-        return self._each(begin, jobs, num_steps, tolerance)
+        jobs = [
+            [(rng.spawn(1)[0], batch) for batch in batched(masses, self.batch_size)]
+            for rng, masses in groups
+        ]
+        return self._each(begin, jobs, *limits)
 
-    def resume(self, runs: Sequence[Run], num_steps: int, tolerance: float) -> list[Run]:
-        """The runs up to `num_steps` further on, best first."""
-        return self._each(list, batched(runs, self.batch_size), num_steps, tolerance)
+    def resume(
+        self, groups: Sequence[Sequence[Run]], num_steps: int, tolerance: float
+    ) -> list[list[Run]]:
+        """Each group's runs up to `num_steps` further on, best first."""
+        jobs = [list(batched(runs, self.batch_size)) for runs in groups]
+        return self._each(list, jobs, num_steps, tolerance)
 
     def from_totals(self, totals: np.ndarray) -> list[Run]:
         """Runs that have yet to take an M step, from (run, component, column) totals."""
-        (runs, count, columns), width = totals.shape, self.rows.covariates.shape[1]
+        (runs, count, columns), width = totals.shape, self.placement.rows.covariates.shape[1]
         capacity = len(self.objective.weights.used)
         padded, coefficients = (np.zeros((runs, capacity, size)) for size in (columns, width))
         padded[:, :count], coefficients[:, :count, 0] = totals, np.log1p(totals[..., -width])
@@ -81,29 +93,39 @@ class Runner:
 
     def memberships(self, run: Run) -> tuple[np.ndarray, np.ndarray]:
         """(row, component) probabilities, and (row,) log densities."""
-        coefficients, rows = run.state.coefficients.copy(), self.rows
+        parameters, coefficients = run.state.parameters, run.state.coefficients.copy()
         coefficients[self.num_components :, 0] = UNUSED
-        arguments = rows.items, rows.covariates, run.state.parameters, coefficients
         with full_precision():
-            shares, densities = jax.device_get(steps.memberships(self.objective.family, *arguments))
+            shares, densities = self.placement.memberships(self.family, parameters, coefficients)
         return shares[:, : self.num_components], densities
 
     def _each(
-        self, prepare: Callable[[Any], list[Run]], batches: Iterable[Any], *limits: Any
-    ) -> list[Run]:
-        done = list(self.pool.map(lambda some: self._advance(prepare(some), *limits), batches))
-        self.tally.extend([len(runs) * count for runs, count in done])
-        return sorted((run for runs, _ in done for run in runs), key=lambda run: run.rank)
+        self, prepare: Callable[[Any], list[Run]], groups: list[list[Any]], *limits: Any
+    ) -> list[list[Run]]:
+        """A batch stops as a whole, so its members must not depend on the cores or devices."""
+        jobs = batched(chain(*groups), self.placement.num_batches)
+        waves = list(
+            self.pool.map(lambda some: self._advance([*map(prepare, some)], *limits), jobs)
+        )
+        self.num_steps += sum(len(runs) * count for runs, count in chain(*waves))
+        done = (runs for runs, _ in chain(*waves))
+        return [ranked(chain(*islice(done, len(group)))) for group in groups]
 
-    def _advance(self, runs: list[Run], num_steps: int, tolerance: float) -> tuple[list[Run], int]:
+    def _advance(
+        self, batches: list[list[Run]], num_steps: int, tolerance: float
+    ) -> list[tuple[list[Run], int]]:
         # A short batch is padded, or it would compile again.
-        states = [run.state for run in runs] + [runs[0].state] * (self.batch_size - len(runs))
-        state = jax.tree.map(lambda *leaves: np.array(leaves), *states)
+        padded = (runs + runs[:1] * (self.batch_size - len(runs)) for runs in batches)
+        states = [stacked([run.state for run in runs]) for runs in padded]
+        limits = np.int64(min(num_steps, steps.CHUNK)), np.float64(tolerance)
         with full_precision():
-            result = steps.advance(self.objective, state, min(num_steps, steps.CHUNK), tolerance)
-            state, trace, count = jax.tree.map(np.asarray, result)
-        leaves, structure = jax.tree.flatten(state)
-        return [
-            Run(jax.tree.unflatten(structure, own), np.concatenate([run.trace, steps_taken]))
-            for run, steps_taken, *own in zip(runs, trace[:count].T, *leaves, strict=False)
-        ], int(count)
+            results = self.placement.advance(self.objective, states, *limits)
+        return [_continued(runs, *result) for runs, result in zip(batches, results, strict=True)]
+
+
+def _continued(runs: list[Run], state: State, trace: Any, count: Any) -> tuple[list[Run], int]:
+    leaves, structure = jax.tree.flatten(state)
+    return [
+        Run(jax.tree.unflatten(structure, own), np.concatenate([run.trace, steps_taken]))
+        for run, steps_taken, *own in zip(runs, trace[:count].T, *leaves, strict=False)
+    ], int(count)

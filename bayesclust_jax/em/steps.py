@@ -15,6 +15,7 @@ from bayesclust_jax.em.weights import Weights
 from bayesclust_jax.families import Cluster, Family, Items
 from bayesclust_jax.priors import Values
 
+COMPILER_OPTIONS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
 CHUNK = 128  # steps in one call
 EMPTY = 1e-6  # expected members, below which a component has none
 
@@ -57,9 +58,11 @@ def _step(objective: Objective, state: State) -> State:
     coefficients = jax.vmap(weights.maximize)(state.totals[..., width:], state.coefficients)
     masked = jax.vmap(weights.masked)(coefficients)
     if isinstance(layout, Scored) and family.gradient_scales:
-        raised = partial(ascended, family, layout, weights.counts, weights.used, with_prior)
+        raised = partial(ascended, family, layout, weights, with_prior)
         parameters = jax.vmap(raised)(parameters, masked)
-    totals, fit = layout.expect(family, parameters, masked, weights.counts, width)
+    totals, fit = weights.across.sum(
+        layout.expect(family, parameters, masked, weights.counts, width)
+    )
     fit -= jax.vmap(weights.log_normalizer)(coefficients)
     log_prior = jax.vmap(weights.log_prior)(coefficients) + lax.cond(
         with_prior,
@@ -69,10 +72,11 @@ def _step(objective: Objective, state: State) -> State:
     if family.shared_priors:
         shared = jax.vmap(partial(log_shared_prior, family))(parameters)
         log_prior += jnp.where(with_prior, shared, 0.0)
-    return State(parameters, coefficients, totals, fit + log_prior, fit, state.degenerate)
+    # Devices must agree to the last bit on when to stop.
+    value = weights.across.mean(fit + log_prior)
+    return State(parameters, coefficients, totals, value, fit, state.degenerate)
 
 
-@partial(jax.jit, compiler_options={"xla_cpu_prefer_vector_width": 512})
 def advance(
     objective: Objective, state: State, num_steps: Array, tolerance: Array
 ) -> tuple[State, Array, Array]:

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy import sparse
 
 from bayesclust_jax.arguments import as_number, check_count, check_names
 from bayesclust_jax.devices import Devices, mesh_of
 from bayesclust_jax.em import covariates as columns
-from bayesclust_jax.em.optimizer import Optimizer, Settings, Solution
+from bayesclust_jax.em.optimizer import Optimizer
+from bayesclust_jax.em.records import Settings, Solution
 from bayesclust_jax.em.steps import EMPTY
 from bayesclust_jax.families import Family
 from bayesclust_jax.mcmc.initial import checked_labels
@@ -204,23 +206,24 @@ def _occupied(solution: Solution) -> np.ndarray:
 
 
 def _storable(column: pd.Series, levels: list[str] | None) -> np.ndarray:
-    return column.to_numpy(float) if levels is None else column.astype(str).to_numpy(object)
+    return column.to_numpy(float) if levels is None else columns.as_text(column).to_numpy(object)
 
 
 def _membership(init: Any, names: pd.Index, num_components: int) -> np.ndarray:
     """(item, component) shares, from labels or from a table of probabilities."""
     if np.ndim(init) != 2:
         labels = checked_labels(init, names.to_numpy())
-        shares = np.eye(labels.max() + 1)[labels]
-    elif isinstance(init, pd.DataFrame) and not isinstance(init.index, pd.RangeIndex):
+        shares = sparse.eye_array(labels.max() + 1, format="csr")[labels]
+    elif isinstance(init, pd.DataFrame) and not columns.by_position(init.index, names):
         shares = init.rename(index=str).reindex(names).to_numpy(float)
     else:
         shares = np.asarray(init, float)
     if shares.shape != (len(names), num_components):
         raise ValueError(
-            f"init has {len(shares):,} items in {shares.shape[1]} clusters, but there are "
+            f"init has {shares.shape[0]:,} items in {shares.shape[1]} clusters, but there are "
             f"{len(names):,} items and {num_components} components."
         )
+    shares = shares.toarray() if sparse.issparse(shares) else shares
     if (wrong := ~((shares >= 0).all(1) & np.isclose(shares.sum(1), 1, atol=1e-3))).any():
         raise ValueError(f"init must give item {names[wrong.argmax()]!r} shares that sum to 1.")
     return shares

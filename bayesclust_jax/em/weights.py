@@ -11,6 +11,8 @@ import optax
 from jax import Array, lax
 from jax.nn import logsumexp
 
+from bayesclust_jax.em.across import Across
+
 UNUSED = -1e30  # the log weight of a component beyond K; finite, since it meets zeros in products
 SMALLEST_WEIGHT = 1e-300
 SLOPE_SD = 10.0  # of a ridge, which keeps slopes finite if a covariate separates the clusters
@@ -25,6 +27,7 @@ class Weights(NamedTuple):
     used: Any  # (component,)
     excess: Any  # the Dirichlet prior's parameter, less 1
     num_items: Any  # over which the covariates are orthonormal
+    across: Across  # where the other rows are
 
     def masked(self, coefficients: Array) -> Array:
         return coefficients.at[:, 0].set(jnp.where(self.used, coefficients[:, 0], UNUSED))
@@ -32,7 +35,8 @@ class Weights(NamedTuple):
     def log_normalizer(self, coefficients: Array) -> Array:
         if self.covariates is None:
             return jnp.zeros(())
-        return self.counts @ logsumexp(self.masked(coefficients) @ self.covariates.T, axis=0)
+        each = logsumexp(self.masked(coefficients) @ self.covariates.T, axis=0)
+        return self.across.sum(self.counts @ each)
 
     def log_prior(self, coefficients: Array) -> Array:
         if self.covariates is None:
@@ -54,7 +58,7 @@ class Weights(NamedTuple):
         optimizer = optax.sgd(rate, momentum=0.8, nesterov=True)
 
         def descend(_: Array, now: tuple[Any, Any]) -> tuple[Any, Any]:
-            updates, state = optimizer.update(jax.grad(loss)(now[0]), now[1])
+            updates, state = optimizer.update(self.across.mean(jax.grad(loss)(now[0])), now[1])
             return optax.apply_updates(now[0], updates), state
 
         moved, _ = lax.fori_loop(0, NUM_GRADIENT_STEPS, descend, (current, optimizer.init(current)))

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import bayesclust_jax as bc
-from bayesclust_jax.em import optimizer
+from bayesclust_jax.em import covariates, optimizer
 from tests.em.cases import answers, case, model
 from tests.support.compiling import compilations
 
@@ -52,7 +52,7 @@ def test_the_summaries_agree_with_each_other(fit, data):
 
 
 def test_a_seed_gives_one_result_on_any_number_of_cores(fit, data, monkeypatch):
-    monkeypatch.setattr(optimizer.os, "cpu_count", lambda: 1)
+    monkeypatch.setattr(optimizer, "num_cores", lambda: 1)
     other = MODEL.replace(probability=dist.Beta(2.0, 3.0))
     with compilations() as compiled:
         again = MODEL.optimize(data, num_starts=16)
@@ -146,10 +146,25 @@ def test_a_result_starts_a_sampler(fit, data, monkeypatch):
     def sample(problem, moves, init, **options):
         raise InterruptedError(init["labels"].tolist())
 
-    monkeypatch.setattr("bayesclust_jax.mcmc.driver.Run", sample)
+    monkeypatch.setattr("bayesclust_jax.mcmc.driver.sample", sample)
     with pytest.raises(InterruptedError) as started:
         bc.Mixture(bc.Bernoulli()).sample(data[::-1], init=fit)
     assert started.value.args[0] == fit.labels.tolist()[::-1]
+
+
+def test_dates_are_levels_and_boxed_numbers_are_numbers():
+    days = pd.to_datetime(["2024-01-01", "2024-02-01"]).repeat(2)
+    given = pd.DataFrame({"day": days, "dose": np.array([1.5, 2, 3, 5], object)})
+    table = covariates.table_of(given, pd.DataFrame(index=list("abcd")))
+    design = covariates.design(table, covariates.levels_of(table))
+    np.testing.assert_array_equal(design.T, [[1, 1, 1, 1], [0, 0, 1, 1], [1.5, 2, 3, 5]])
+
+
+def test_a_table_of_shares_is_matched_to_items_that_are_named_by_numbers():
+    data = bc.data.binary(pd.DataFrame(VALUES, pd.Index(np.arange(60)[::-1], name="id")))
+    shares = pd.DataFrame(np.eye(3)[TRUTH[::-1]])
+    by_name, by_place = (MODEL.optimize(data, init=init) for init in (shares, np.eye(3)[TRUTH]))
+    np.testing.assert_array_equal(by_name.trace, by_place.trace)
 
 
 def test_a_run_that_ends_short_says_so(data):
