@@ -81,7 +81,9 @@ class Job:
         csv.write_csv(table(columns), file or self.file)
 
     def yardstick(self, name: str, measure: Callable[[], dict[str, Any]]) -> None:
-        """One that is missing or fails loses only its own ratio."""
+        """One that is missing, fails or even ends the process loses only its own ratio."""
+        self.record["peers"].append({"name": name, "skipped": "it did not finish", "failed": True})
+        self.save()
         try:
             found = measure()
         except (Missing, ImportError) as missing:
@@ -89,7 +91,10 @@ class Job:
         except Exception as error:
             traceback.print_exc()
             found = {"skipped": f"it failed with {error!r}", "failed": True}
-        self.record["peers"].append({"name": name} | found)
+        self.record["peers"][-1] = {"name": name} | found
+
+    def save(self) -> None:
+        (self.folder / "record.json").write_text(json.dumps(self.record, default=str))
 
     def in_r(self, package: str, script: str, *arguments: Any) -> dict[str, float]:
         """The times of the `job()` that a script defines."""
@@ -149,7 +154,7 @@ def main(folder: Path, step: str) -> None:
     except Missing as missing:
         job.record["skipped"] = str(missing)
     finally:
-        (folder / "record.json").write_text(json.dumps(job.record, default=str))
+        job.save()
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ class Runner:
             folder = Path(name)
             prepared = self._step(case, folder, "prepare", [])
             about = {"case": case, "title": prepared.get("title", "")}
-            if "failed" in prepared or "skipped" in prepared:
+            if "skipped" in prepared or ("failed" in prepared and not prepared.get("peers")):
                 yield prepared | about | {"way": "python"}
                 return
             peers = prepared["peers"]
@@ -64,7 +64,7 @@ class Runner:
         told |= {"seed": self.seed, "quick": self.quick, "started": time.time()}
         (folder / "job.json").write_text(json.dumps(told))
         (file := folder / "record.json").write_text("{}")
-        command = [sys.executable, "-m", "benchmarks.job", str(folder), step]
+        command = [sys.executable, "-X", "faulthandler", "-m", "benchmarks.job", str(folder), step]
         failure = self._process(command, folder, variables)[2]
         return json.loads(file.read_text()) | ({"failed": failure} if failure else {})
 

@@ -86,9 +86,10 @@ def summaries() -> Iterator[list[float]]:
 def save(job: Job, result: Any) -> None:
     """Every table and plot that the command line writes."""
     with job.stage("plots and saving"):
-        from bayesclust_jax.output.results import write_results
+        from bayesclust_jax.output.results import write_pictures, write_results
 
-        write_results(result, job.out)
+        write_results(result, job.out, {})
+        write_pictures(result, job.out)
     if (labels := known_labels(job)) is not None:
         from sklearn.metrics import adjusted_rand_score
 

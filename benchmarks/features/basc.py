@@ -71,7 +71,7 @@ def python(job: Job) -> None:
     with job.stage("fitting"):
         result = run(series, msteps=group)
     with job.stage("plots and saving"):
-        write_results(result, job.out, None)
+        write_results(result, job.out, None, grown=False)
     if not group:
         job.warm(lambda: run(series))
         job.record["work"] = {"replicates": count}

@@ -49,6 +49,8 @@ def python(job: Job) -> None:
             problem = jax.device_put(model.prepare(values))
         with job.stage("fitting"):
             chain = kernel.init(key, 0, {"labels": labels}, (problem,)).chain
+            # Without the moves that the kernel adds to change the number of clusters.
+            chain = chain._replace(moves=chain.moves[:1], acceptance=chain.acceptance[:1])
             jax.block_until_ready(sweeps(chain, problem))
         job.warm(lambda: jax.block_until_ready(sweeps(chain, problem)))
     job.record["work"] = {"sweeps": NUM_SWEEPS}
