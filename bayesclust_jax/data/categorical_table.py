@@ -11,6 +11,7 @@ import xarray as xr
 from .feature_sources import as_source
 from .features import Column, Features, is_own_output, read_features, row_blocks, words_in
 from .file import as_file
+from .ids import is_count
 from .table import as_list, first_repeat, listing
 from .words import ABSENT, NO, YES, in_natural_order, number_in, spelling, word
 
@@ -105,7 +106,7 @@ def read_categorical(
         return values
 
     values = features.values(decode)
-    if all(headers_are_cells) and features.table.is_from_file and not _is_count(features.names):
+    if all(headers_are_cells) and features.table.is_from_file and not is_count(features.names):
         raise ValueError(
             f"The headers of {features.table.origin} ({listing(features.names)}) look like a row "
             "of data. Add a header row that names the features."
@@ -185,10 +186,6 @@ def _absent(levels: Sequence[str]) -> frozenset[str]:
     """Beside Mild and Severe, None is an answer; beside numbers or yes and no, it is a gap."""
     words = {name.casefold() for name in levels} - ABSENT - {*YES, *NO}
     return ABSENT - {"none"} if any(number_in(cell) is None for cell in words) else ABSENT
-
-
-def _is_count(names: list[str]) -> bool:
-    return any(names == [str(first + at) for at in range(len(names))] for first in (0, 1))
 
 
 def _are_codes(data: xr.DataArray) -> bool:

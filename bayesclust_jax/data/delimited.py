@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import lzma
+import re
 import unicodedata
 import zlib
 from collections.abc import Iterator
@@ -78,7 +79,8 @@ def _separator(content: bytes, origin: str) -> str:
     lines = islice(filter(str.strip, _lines(content)), 50)
     sample = "\n".join(line[:2000].rstrip("\n") for line in lines)
     dialect = Detector().detect(sample or "empty", SEPARATORS)
-    if dialect is None:
+    # Spaces between bare words may as well lie within cells.
+    if dialect is None or (dialect.delimiter == " " and not re.search(r'[\d"]', sample)):
         raise ValueError(f"{origin} leaves its separator in doubt. Name it with separator=.")
     return dialect.delimiter or "\t"  # a single column has none
 
@@ -111,7 +113,8 @@ def _columns(content: bytes, outline: Outline, starts: np.ndarray) -> list[Any]:
         )  # fmt: skip
 
     if len(outline.lines) < TALL:
-        return list(np.frompyfunc(str.strip, 1, 1)(read(dtype=object).to_numpy().T))
+        cells = read(dtype="string[python]").to_numpy(object)
+        return list(np.frompyfunc(str.strip, 1, 1)(cells.T))
     # pandas' own "category" would make a number of 007.
     counts = read(dtype=object, nrows=1000).nunique()
     dtypes = {

@@ -9,7 +9,7 @@ import pandas as pd
 from .cells import NumberFormat
 from .file import as_file
 from .gene_layout import check_not_names, id_column_of, split_columns, turned
-from .ids import check_headed, is_row_numbers
+from .ids import check_has_header, check_headed, is_row_numbers
 from .sources import read_sample_sheet, read_table
 from .table import Table, as_list, first_repeat, listing
 from .words import loose_word
@@ -76,6 +76,7 @@ def expression(
     words, numeric = split_columns(table, free, numbers)
     if id_column is None:
         id_column = id_column_of(table, words)
+        check_has_header(table, numeric, id_column)
         if numeric and genes is None and (id_column is None or is_row_numbers(table, id_column)):
             check_not_names(table, numeric)
     names = table.item_names(id_column)

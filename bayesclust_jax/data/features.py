@@ -13,7 +13,7 @@ from .annotations import item_coords, item_labels, read_annotations
 from .cells import NumberFormat
 from .columns import distinct
 from .feature_sources import DIMS, feature_table
-from .ids import NamesTest, check_headed, set_aside
+from .ids import NamesTest, check_has_header, check_headed, set_aside
 from .table import Table, as_list, listing
 from .words import word
 
@@ -108,6 +108,8 @@ def read_features(
     if not columns:
         raise ValueError(f"{table.origin} has no features; it has only {listing(table.headers)}.")
     check_headed(table, columns)
+    if id is None and wanted is None:
+        check_has_header(table, columns, id_column)
 
     others = table.others(id_column, *columns)
     annotations = read_annotations(table, others, NumberFormat(decimal=decimal))

@@ -11,6 +11,8 @@ from .cells import NumberFormat, is_whole
 from .ids import UNNAMED, is_headed_as_id, is_remarks, is_row_numbers, pick_id
 from .table import Table, listing
 
+_SAMPLES = re.compile(r"sample[\W_]*(id|name|no|number)?|id|obs_names|", re.IGNORECASE)
+
 
 @dataclass(frozen=True)
 class _Turned(Table):
@@ -31,9 +33,7 @@ def split_columns(
     def describes(column: int) -> bool:
         if column < table.num_labels or is_headed_as_id(table, column):
             return True
-        is_row_names = table.headers[column] in UNNAMED and (
-            column == 0 or is_row_numbers(table, column)
-        )
+        is_row_names = table.headers[0] in UNNAMED if column == 0 else is_row_numbers(table, column)
         return is_row_names or is_remarks(table, column) or numbers.holds_words(table, column)
 
     words = set(filter(describes, free))
@@ -43,13 +43,7 @@ def split_columns(
 def id_column_of(table: Table, words: list[int]) -> int | None:
     """The column of the samples' names, which may be headed as such."""
     words = [at for at in words if not 0 < at < table.num_labels]
-    headed = [at for at in words if re.match("sample|id$|obs_names|$", table.headers[at], re.I)]
-    headed = [
-        at
-        for at in headed
-        if at < table.num_labels or not table.headers[at] or is_headed_as_id(table, at)
-    ]
-    return pick_id(table, headed + words)
+    return pick_id(table, sorted(words, key=lambda at: not _SAMPLES.fullmatch(table.headers[at])))
 
 
 def check_not_names(table: Table, columns: list[int]) -> None:

@@ -6,14 +6,14 @@ from itertools import takewhile
 
 import numpy as np
 
-from .cells import NumberFormat, is_whole
-from .table import Table
+from .cells import MISSING, NumberFormat, is_number, is_whole
+from .table import Table, listing
 from .words import NO, YES, number_in, word
 
 type NamesTest = Callable[[set[str], int], bool]  # of a column's distinct words and its length
 
 UNNAMED = ("", "Unnamed: 0")  # the row names that R and pandas write, or pandas reads back
-_ID_HEADER = re.compile(
+ID_HEADER = re.compile(
     r"(?i:(.*[\W_])?(id|name)|id[\W_]+[a-z]+|symbol|(subject|patient|participant|respondent"
     r"|individual|person|user|sample|item|case|gene|probe|entrez)[\W_]*(id|name|no\.?|number|symbol)?)"
     r"|.*[a-z]I[Dd]"
@@ -23,7 +23,7 @@ _REMARKS = re.compile(r"(.*[\W_])?(remark|note|comment|description)s?", re.IGNOR
 
 
 def is_headed_as_id(table: Table, column: int) -> bool:
-    return table.has_headers and bool(_ID_HEADER.fullmatch(table.headers[column]))
+    return table.has_headers and bool(ID_HEADER.fullmatch(table.headers[column]))
 
 
 def is_row_numbers(table: Table, column: int) -> bool:
@@ -62,6 +62,9 @@ def set_aside(
     """
     head, numbers = table.head, NumberFormat()
 
+    def holds_words(rows: Table, column: int) -> bool:
+        return rows.columns[column].dtype.kind != "b" and numbers.holds_words(rows, column)
+
     def names_rows(column: int) -> bool:
         if table.headers[column] in UNNAMED or table.headers[column].casefold() == "id":
             return True
@@ -73,13 +76,15 @@ def set_aside(
         if are_names is not None:
             return are_names(words, head.num_rows)
         is_padded = any(re.fullmatch(r"0\d+", cell) for cell in cells)
-        is_wordy = numbers.holds_words(head, column) and len(words) > head.num_rows / 2
+        is_wordy = holds_words(head, column) and len(words) > head.num_rows / 2
         return is_wordy or (is_padded and _all_differ(head, column))
 
     def describes(column: int) -> bool:
         if is_headed_as_id(table, column) and not numbers.filled(table, column):
             return True
-        return is_remarks(table, column) or (not are_names and numbers.holds_words(table, column))
+        if are_names is None:
+            return is_remarks(table, column) or holds_words(table, column)
+        return is_remarks(table, column) and not _has_levels(head, column)
 
     labels = [at for at in free if at < table.num_labels]
     rest = free[len(labels) :]
@@ -90,12 +95,10 @@ def set_aside(
     def is_late_id(column: int) -> bool:
         if is_headed_as_id(table, column):
             is_plain = table.headers[column].casefold().endswith("id") or not has_names
-            return (is_plain or numbers.holds_words(head, column)) and names_rows(column)
+            return (is_plain or holds_words(head, column)) and names_rows(column)
         if has_names or head.num_rows < 3 or not table.headers[column]:
             return False
-        return (
-            numbers.holds_words(head, column) and _all_differ(head, column) and names_rows(column)
-        )
+        return holds_words(head, column) and _all_differ(head, column) and names_rows(column)
 
     later = [at for at in rest[len(leading) :] if describes(at) or is_late_id(at)]
     if id_column is None:
@@ -119,6 +122,34 @@ def check_not_id(table: Table, column: int, has_id: bool, advice: str) -> None:
 def check_headed(table: Table, columns: Sequence[int]) -> None:
     if unnamed := [at for at in columns if not table.headers[at]]:
         raise ValueError(f"Column {unnamed[0] + 1} of {table.origin} has cells but no header.")
+
+
+def check_has_header(table: Table, columns: Sequence[int], id_column: int | None) -> None:
+    """Refuse a first row of data, which would be lost. Numbers that rise are years or the like."""
+    headers = [table.headers[at] for at in columns if table.headers[at] not in MISSING]
+    if not table.is_from_file or not headers or not all(map(is_number, headers)):
+        return
+    if id_column is not None and (
+        is_headed_as_id(table, id_column) or not table.headers[id_column]
+    ):
+        return
+    numbers = np.array([number_in(header) for header in headers], float)
+    rises = len(numbers) > 3 and (np.diff(numbers) > 0).all()
+    if not rises and not (id_column is None and is_count(headers)):
+        raise ValueError(
+            f"The headers of {table.origin} ({listing(headers)}) look like a row of data. Add a "
+            "header row or, if they are names, say which column names the items with id=."
+        )
+
+
+def is_count(names: list[str]) -> bool:
+    return any(names == [str(first + at) for at in range(len(names))] for first in (0, 1))
+
+
+def _has_levels(table: Table, column: int) -> bool:
+    """Whether nearly every row has one of a few words, as for a question."""
+    cells = NumberFormat().filled(table, column)
+    return len(cells) > table.num_rows * 0.8 and 1 < len(set(cells)) <= len(cells) / 2
 
 
 def _all_differ(table: Table, column: int) -> bool:

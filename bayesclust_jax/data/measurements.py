@@ -9,7 +9,7 @@ import xarray as xr
 from .cells import NumberFormat
 from .dates import DAY, days_remark, in_days
 from .file import as_file
-from .ids import check_headed, check_not_id, is_headed_as_id, set_aside
+from .ids import check_has_header, check_headed, check_not_id, is_headed_as_id, set_aside
 from .ragged import already_read, arguments_of, in_order, ragged
 from .rows import Rows, find_roles, rows_by, rows_each
 from .sources import as_array, is_labelled, read_table
@@ -113,6 +113,8 @@ def _vectors(
     if chosen is None:
         chosen = sorted(set(free) - set(aside))
         check_headed(table, chosen)
+        if stated is None:
+            check_has_header(table, chosen, column)
         # Names that repeat suggest that each individual has several rows.
         named = aside if column is None else []
         for at in chosen[:1] + [at for at in named + chosen if is_headed_as_id(table, at)]:

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .cells import is_number
+from .cells import MISSING, is_number
+from .ids import ID_HEADER
 from .table import Table
 
 type Row = tuple[int, list[str]]  # a line number, and the cells that start on it
@@ -70,12 +71,21 @@ def _header_position(top: list[Row], origin: str) -> int:
     margin = min(len(cells) - _extent(cells[::-1]) for cells in rows)
     extents = [_extent(cells) - margin for cells in rows]
     width = statistics.median_high(extents)
+    full = [row[margin:] for row, extent in zip(rows, extents, strict=True) if extent >= width]
     for position, (cells, extent) in enumerate(zip(rows, extents, strict=True)):
-        if extent > width / 2 and not (cells[0].startswith("#") and extent < width):
+        is_title = extent < width and (cells[0].startswith("#") or _starts_with_header(full))
+        if extent > width / 2 and not is_title:
             if position and all(is_number(cell.strip()) for cell in cells[margin + 1 :] if cell):
                 _check_is_title(top[position - 1], extents[position - 1], extent, origin)
             return position
     return 0
+
+
+def _starts_with_header(rows: list[list[str]]) -> bool:
+    """Whether the first row is plainly a header, so that a shorter one above it is not R's."""
+    first, last = ([cell.strip() for cell in rows[at]] for at in (0, -1))
+    has_data = any(is_number(cell) or cell in MISSING for cell in first[1 : _extent(first)])
+    return bool(ID_HEADER.fullmatch(first[0])) or (not has_data and any(map(is_number, last[1:])))
 
 
 def _check_is_title(row: Row, extent: int, width: int, origin: str) -> None:

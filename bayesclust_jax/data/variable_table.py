@@ -6,7 +6,7 @@ import xarray as xr
 
 from .annotations import read_annotation
 from .cells import NumberFormat
-from .ids import is_row_numbers, set_aside
+from .ids import check_has_header, is_row_numbers, set_aside
 from .table import Table
 
 _TRUTH = {"true": 1, "false": 0}
@@ -15,6 +15,8 @@ _TRUTH = {"true": 1, "false": 0}
 def variables_in(table: Table, id: str | None, numbers: NumberFormat) -> xr.Dataset:
     stated = None if id is None else table.find(id, "id=")
     aside, column = set_aside(table, table.others(stated), stated)
+    if id is None:
+        check_has_header(table, table.others(*aside), column)
     items = None if column is None else table.item_names(column)
 
     def read(at: int) -> np.ndarray:

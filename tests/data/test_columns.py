@@ -123,3 +123,29 @@ def test_two_spellings_of_a_state_are_asked_about(write):
     with pytest.raises(ValueError, match=r"'Home', 'home'.*states="):
         data.sequences(path)
     assert data.sequences(path, states=["home", "Home"]).sizes["state"] == 2
+
+
+def test_a_header_alone_sets_no_feature_aside():
+    table = pd.DataFrame({"top note": ["citrus", "floral"] * 2, "sweet": [True, False] * 2})
+    assert data.categorical(table)["feature"].values.tolist() == ["top note", "sweet"]
+    assert data.vectors(table)["feature"].values.tolist() == ["sweet"]
+
+
+@pytest.mark.parametrize(
+    ("reader", "text"),
+    [
+        (data.vectors, "1.5,2.5\n3,4\n5,6\n"),
+        (data.variables, "1.5,NA\n3,4\n5,6\n"),
+        (data.counts, "g1,2,5\ng2,3,4\ng3,5,6\n"),
+        (data.expression, "s1,2.5,5\ns2,3,4\ns3,5,6\n"),
+        (data.binary, "a,0,1\nb,1,1\nc,0,0\n"),
+    ],
+)
+def test_a_first_row_of_data_is_no_header(write, reader, text):
+    with pytest.raises(ValueError, match="look like a row of data"):
+        reader(write(text))
+
+
+@pytest.mark.parametrize("header", ["gene,9,3,7,1", "town,2019,2020,2021,2022", ",9,3,7,1"])
+def test_numbers_may_head_columns(write, header):
+    assert data.counts(write(f"{header}\na,1,2,3,4\nb,1,2,3,4\n")).sizes["item"] == 2

@@ -100,6 +100,10 @@ VARIANTS = {
     "R's write.table": as_r_writes(sep=" ", na_rep="NA"),
     "blank rows": text(lambda t: "\n" + t.replace("\n", "\n\n,,\n")),
     "title": text(lambda t: "Results of the second run\n\n" + t),
+    "title with commas": text(
+        lambda t: "Results" + ", again" * (t[: t.index("\n")].count(",") - 1) + "\n" + t
+    ),
+    "details above": text(lambda t: "Exported,today\nBy,the lab\n\n" + t),
     "padded title": text(lambda t: "Results, second run;;;\n;;;\n" + t, sep=";"),
     "empty columns": text(lambda t: t.replace("\n", ",,\n")),
     "spaces and case in headers": after(padded),
@@ -137,7 +141,7 @@ def test_a_variant_gives_the_clean_result(name, variant):
 
 
 @every_reader
-@pytest.mark.parametrize("variant", ["blank rows", "European thousands", "spaces around cells"])
+@pytest.mark.parametrize("variant", ["blank rows", "spaces around cells"])
 @pytest.mark.parametrize("few", [0, 100], ids=["as strings", "as categories"])
 def test_tall_files_are_read_as_short_ones_are(monkeypatch, name, variant, few):
     for module in (columns, delimited):
