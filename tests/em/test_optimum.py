@@ -146,7 +146,7 @@ def test_a_result_starts_a_sampler(fit, data, monkeypatch):
     def sample(problem, moves, init, **options):
         raise InterruptedError(init["labels"].tolist())
 
-    monkeypatch.setattr("bayesclust_jax.mcmc.driver.sample", sample)
+    monkeypatch.setattr("bayesclust_jax.mcmc.driver.Run", sample)
     with pytest.raises(InterruptedError) as started:
         bc.Mixture(bc.Bernoulli()).sample(data[::-1], init=fit)
     assert started.value.args[0] == fit.labels.tolist()[::-1]
