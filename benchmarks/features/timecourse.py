@@ -51,7 +51,7 @@ def _yardstick(job: Job, values: np.ndarray) -> dict[str, Any]:
     peer = baseline("timecourse")
     # Its own `sample` would hold genes x genes x times numbers to rank the neighbours.
     chunks = pairwise_distances_chunked(values.mean(2), working_memory=64)
-    neighbours = np.vstack([chunk.argsort(1)[:, 1:].astype(np.int32) for chunk in chunks])
+    neighbours = np.vstack([chunk.argsort(1)[:, 1:] for chunk in chunks])
     fixed = peer.item_statistics(values), np.diff(TIMES), REPLICATES, neighbours, 1 / len(values)
 
     def chain(sweeps: int, seed: int) -> np.ndarray:
