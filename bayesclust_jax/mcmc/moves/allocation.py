@@ -81,7 +81,8 @@ def divide(
         jnp.zeros(len(others), bool),
         jnp.zeros(()),
     )
-    done = lax.while_loop(lambda now: now.sizes.sum() < pool.cluster.size, place, start)
+    everyone = pool.seeds.size.sum() + shards.total(pool.num_others)
+    done = lax.while_loop(lambda now: now.sizes.sum() < everyone, place, start)
     return done._replace(
         in_second=done.in_second[:-block], log_probability=shards.total(done.log_probability)
     )
