@@ -184,4 +184,4 @@ def _digest(arrays: Iterable[Any]) -> str:
 @jax.jit
 def _probe(model: Model, items: Items) -> jax.Array:
     """A number that changes with the body of a user's function, which no name would."""
-    return model.family.score_members(items, *model.family.medians).sum()
+    return model.family.score_members(items, *model.family.retained_and_shared_medians).sum()

@@ -147,8 +147,8 @@ class Family(Node, ABC):
         return {}
 
     @property
-    def medians(self) -> tuple[Values, Values]:
-        """Of the resolved priors: the retained parameters, and the shared ones."""
+    def retained_and_shared_medians(self) -> tuple[Values, Values]:
+        """Of the resolved priors."""
         retained, shared = (
             {name: jnp.asarray(self.sketches[name].middle) for name in own}
             for own in (self.retained_priors, self.shared_priors)

@@ -92,7 +92,9 @@ def _reads_members(family: Family, items: Items) -> bool:
 
     def density(members: Any) -> Any:
         cluster = Cluster(jnp.ones(()), jnp.ones(items.statistics.shape[1]), members)
-        return family.log_marginal(cluster, *family.medians, items, jnp.ones(()))
+        return family.log_marginal(
+            cluster, *family.retained_and_shared_medians, items, jnp.ones(())
+        )
 
     program = jax.make_jaxpr(density)(np.zeros(len(items.statistics), bool)).jaxpr
     return dce_jaxpr(program, [True])[1][0]
