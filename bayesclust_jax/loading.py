@@ -23,6 +23,10 @@ def load(path: storage.PathLike, *, family: Any = None) -> Any:
     """
     tree = storage.read(path)
     kind = str(tree.attrs.get("kind", "fit"))
+    if kind == "checkpoint":
+        raise ValueError(
+            f"{path} holds a run's progress, not its result. Repeat the run to get it."
+        )
     check_names({kind: None}, _RESTORERS, "kind of saved result")
     result = import_module(_RESTORERS[kind]).restore(tree)
     if family is not None and kind not in ("fit", "optimum"):

@@ -76,7 +76,7 @@ def read(path: PathLike) -> xr.DataTree:
     try:
         tree = xr.load_datatree(path, engine="h5netcdf")
     except (OSError, ValueError, KeyError, RuntimeError) as error:  # as h5py reports damage
-        raise ValueError(f"{path} is not a saved fit, or it is damaged: {error}") from error
+        raise ValueError(f"{path} is cut short or damaged, or is not netCDF: {error}") from error
     if "format_version" not in tree.attrs:
         raise ValueError(f"{path} was not saved by bayesclust_jax.")
     if tree.attrs["format_version"] > FORMAT_VERSION:

@@ -61,4 +61,5 @@ def _main(
 
 for command, example in EXAMPLES.items():
     epilog = f"Example: bayesclust {command.__name__} {example}\n\n{exits.HELP}"
-    app.command(epilog=epilog)(with_groups(in_tuned_process(command)))
+    tuned = in_tuned_process(command, has_priors=command not in (nsc, basc))
+    app.command(epilog=epilog)(with_groups(tuned))

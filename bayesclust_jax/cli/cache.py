@@ -38,6 +38,18 @@ def _is_private(folder: Path) -> bool:
     return os.name != "posix" or (status.st_uid == os.getuid() and not status.st_mode & 0o022)
 
 
+def steady_priors() -> None:
+    """Make the same model the same program in every process. Call it before anything is traced.
+
+    NumPyro lists a distribution's arrays in the order of a set, which Python shuffles at each
+    start, so a program that takes priors would seldom be found in the cache.
+    """
+    from numpyro.distributions import Distribution
+
+    shuffled = Distribution.gather_pytree_data_fields.__func__
+    Distribution.gather_pytree_data_fields = classmethod(lambda cls: tuple(sorted(shuffled(cls))))
+
+
 def absorbs(warning: str) -> bool:
     """Whether this is JAX's warning about our folder, after which it just compiles again.
 

@@ -98,9 +98,8 @@ def deliver(
     from bayesclust_jax.output.summary import write_summary
 
     report, options = result._report(), (*Sampling._fields, "max_components", "max_steps")
-    if interrupted := getattr(result, "interrupted", False):
+    if interrupted := isinstance(result, bc.Fit) and result.interrupted:
         destination = destination.aside("interrupted")
-        report = report._replace(verdict=f"INTERRUPTED. {report.verdict}")
     remarks = [f"Read as: {result._data.attrs['layout']}."]
     remarks += [in_options(remark, options) for remark in report.remarks]
     with destination.staged() as folder:

@@ -13,7 +13,7 @@ from bayesclust_jax.cli import cache
 OBJECTS_PER_COLLECTION = 100_000
 
 
-def in_tuned_process(command: Callable[..., None]) -> Callable[..., None]:
+def in_tuned_process(command: Callable[..., None], has_priors: bool) -> Callable[..., None]:
     """A program that has imported JAX before it calls a command keeps its own settings."""
 
     @wraps(command)
@@ -22,6 +22,8 @@ def in_tuned_process(command: Callable[..., None]) -> Callable[..., None]:
             return command(**options)
         cache.enable()
         gc.set_threshold(OBJECTS_PER_COLLECTION)
+        if has_priors:
+            cache.steady_priors()
         if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack the letters of a name
             sys.stdout.reconfigure(errors="backslashreplace")
         try:

@@ -12,14 +12,16 @@ _WORD = re.compile(
 )
 _NEVER_PROSE = ("seed", "thinning")
 _PYTHON_ADVICE = {
-    r", or read it with pandas and pass the DataFrame": "",
+    r", or load it yourself and pass the DataFrame or AnnData": "",
+    r"For the sample sheet, that is in bc.data.File": (
+        "That option is for the data alone, so save the sample sheet as a plain CSV file"
+    ),
     r"read the table with bc.data.categorical": "add --categorical",
     r", bin it, or declare its levels=": ", or bin it",
     r'method="(map|ml)"': r"--method \1",
     r"Keep it with exclude=, or give a DataFrame .*": "It needs one value per individual.",
     r"heats=8": "--heats 8",
     r"header=False": "--no-header",
-    r"\bsep=": "separator=",
     r"Pool the variances \('homo'\)": "Use --method STh, HTh or OTh",
     r"Leave residual_sd at its default, .*\), or": "Leave out --direct-priors, or",
     r", or a list of distinct devices .*": ".",

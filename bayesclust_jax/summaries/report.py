@@ -83,6 +83,8 @@ def describe(
     if replicas is not None:
         tables["Replicas (means over chains)"] = replicas.groupby("replica").mean().reset_index()
     words, converged = verdict(diagnostics, run["until_converged"]), diagnostics["passed"].all()
+    if run.get("interrupted"):
+        words = f"INTERRUPTED: these are the draws so far. {words}"
     return Report(bool(converged), words, overview, tables, run["priors"], remarks)
 
 
