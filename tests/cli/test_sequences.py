@@ -5,26 +5,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.figure import Figure
-from typer.testing import CliRunner
 
 import bayesclust_jax as bc
-from bayesclust_jax.cli import app
+from tests.cli.running import SAVED, assert_refused, report_in, run
 
-SAVED = Path(__file__).parents[1] / "saved"
 READING = "--id user --state page --order when --session-gap 30min"
 LOG = ["sequences", "log.csv", "--out", "out", *READING.split()]
 
 
-def run(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-
-
 @pytest.fixture(autouse=True)
-def log(tmp_path, monkeypatch):
+def log(undrawn):
     """log.csv: 20 users who stay on a page and 10 who alternate, each in two visits."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(Figure, "savefig", lambda self, path, **options: Path(path).touch())
     rows = [
         (f"=u{user}", "ab"[(user + step * (user < 10) + step // 8) % 2], minute, 20 + user % 7)
         for user in range(30)
@@ -43,9 +34,11 @@ def test_a_log_is_clustered_by_em_and_new_users_are_assigned(log):
     assert pd.read_csv("out/criteria.csv")["num_components"].tolist() == [1, 2, 3]
     assert pd.read_csv("out/coefficients.csv")["term"].tolist() == ["intercept", "age"]
     assert {"criteria", "weights", "objective"} < {path.stem for path in Path("out").glob("*.png")}
+    assert "BIC chose 2 components" in report_in("out")
 
     log[log["user"].isin(["=u3", "=u15"])].to_csv("new.csv", index=False)
-    assert run("predict", "out/fit.nc", "new.csv", "--out", "new").exit_code == 0
+    assert run("predict", "out/fit.nc", "new.csv", "--out", "new", "--sep", ",").exit_code == 0
+    assert "2 new items" in report_in("new")
     assigned = pd.read_csv("new/assignments.csv", index_col="item")
     assert assigned["cluster"].to_dict() == {"'=u15": 0, "'=u3": 1}
     assert assigned["log_density"].iloc[1] == pytest.approx(
@@ -114,5 +107,11 @@ def test_a_classifier_predicts_and_a_comparison_cannot():
     assert run("predict", saved, "new.csv", "--out", "new").exit_code == 0
     found = pd.read_csv("new/predictions.csv", dtype=str)["predicted"]
     assert found.tolist() == list(map(str, classifier.predict(new)))
+    assert "New samples: predicted" in report_in("new")
     refused = run("predict", SAVED / "nsc-comparison-format-1.nc", "new.csv", "--out", "other")
     assert refused.exit_code == 2 and "cannot predict" in refused.stderr
+
+
+def test_a_truncated_fit_is_refused():
+    Path("fit.nc").write_bytes((SAVED / "optimum-format-1.nc").read_bytes()[:20_000])
+    assert_refused(run("predict", "fit.nc", "log.csv", "--out", "new"), "damaged")

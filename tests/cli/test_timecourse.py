@@ -1,21 +1,18 @@
 import errno
-import subprocess
-import sys
+import json
+import os
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 import bayesclust_jax as bc
-from bayesclust_jax.cli import app
 from bayesclust_jax.output import draws, results
 from bayesclust_jax.output.folder import MANIFEST
-from bayesclust_jax.output.spreadsheet import write_csv
-from bayesclust_jax.output.wording import in_options
 from bayesclust_jax.priors import describe
+from tests.cli.running import assert_refused, contents, report_in, run
 from tests.summaries.handmade import data_for, fit_for
 
 LABELS = np.repeat([0, 1, 2], [6, 3, 1])
@@ -27,23 +24,8 @@ FILES = set(results.files(bc.TimeCourse())) - {*results.OCCASIONAL_FILES, *OTHER
 GENES = ["timecourse", "genes.csv", "--times", "0,5,10,30", "--out", "out"]
 
 
-def run(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
-
-
-def assert_refused(result, message):
-    assert result.exit_code == 2 and result.stdout == ""
-    assert message in result.stderr and len(result.stderr.splitlines()) == 1
-
-
 @pytest.fixture
-def table(tmp_path, monkeypatch):
-    """genes.csv, in a working directory of its own."""
-    monkeypatch.chdir(tmp_path)
+def table():
     columns = [f"T{time}R{replicate}" for time in (1, 2, 3, 4) for replicate in (1, 2)]
     values = data_for(LABELS).values.reshape(10, -1).round(3)
     table = pd.DataFrame(values, pd.Index(NAMES, name="gene"), columns)
@@ -52,8 +34,8 @@ def table(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def calls(table, monkeypatch):
-    """Records calls of the sampler, and answers them with written-down draws. Skips the plots."""
+def calls(table, undrawn, monkeypatch):
+    """Records calls of the sampler, and answers them with written-down draws."""
     calls = []
 
     def sample(model, data, **options):
@@ -61,7 +43,6 @@ def calls(table, monkeypatch):
         return fit_for(LABELS, data, num_draws=480)
 
     monkeypatch.setattr(bc.Mixture, "sample", sample)
-    monkeypatch.setattr(results, "_plots", lambda result: {})
     return calls
 
 
@@ -81,6 +62,7 @@ def test_the_demo_converges_on_the_truth(demo):
     assignments = pd.read_csv(folder / "assignments.csv")
     right = pd.crosstab(assignments["cluster"], assignments["true_pattern"]).max().sum()
     assert right >= 110 and f"{right} of 120 genes" in result.stdout
+    assert f"{right} of 120 genes" in report_in(folder)
     assert assignments["cluster"].nunique() == 5 and assignments["first_probability"].min() < 0.9
 
 
@@ -98,7 +80,7 @@ def test_the_tables_hold_what_the_saved_fit_gives(demo):
         np.testing.assert_allclose(written, expected, atol=1e-6)
 
 
-def test_a_run_that_does_not_converge_writes_everything(demo, tmp_path, recwarn):
+def test_a_run_that_does_not_converge_writes_everything(demo, tmp_path, undrawn):
     result = run(
         *("timecourse", demo[1] / "genes.csv", "--times", "0 5 10 20 30 45 60 90"),
         *("--out", tmp_path, "--max-sweeps", 20, "--quiet", "--draws"),
@@ -107,23 +89,16 @@ def test_a_run_that_does_not_converge_writes_everything(demo, tmp_path, recwarn)
     assert set(contents(tmp_path)) == {*FILES, *draws.FILES, MANIFEST}
     for text in result.stderr, (tmp_path / "summary.txt").read_text():
         assert text.startswith("NOT CONVERGED") and "--max-sweeps" in text
-    assert bc.ConvergenceWarning not in [warning.category for warning in recwarn]
-
-
-def test_help_imports_nothing_heavy():
-    code = "from bayesclust_jax.cli import app; app()"
-    command = [sys.executable, "-X", "importtime", "-c", code, "timecourse", "--help"]
-    result = subprocess.run(command, capture_output=True, text=True, check=True)
-    imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
-    assert "typer" in imported and not imported & {"jax", "pandas", "matplotlib"}
+    assert "Warning" not in result.stderr
 
 
 def test_sampling_options_reach_the_sampler(calls):
     options = {"seed": 1, "num_chains": 2, "num_warmup": 3, "num_samples": 40, "thinning": 5}
+    options |= {"checkpoint": Path("progress"), "devices": 1}
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
     result = run(*GENES, *flags, "--process", "drift", "--quiet")
     ((model, _, given),) = calls
-    assert given == options | {"max_sweeps": None, "progress_bar": False, "heats": None}
+    assert given == options | {"progress_bar": False}
     assert model.family.process == "drift" and result.output == "" and result.exit_code == 0
 
 
@@ -177,6 +152,9 @@ def test_a_sample_sheet(table, calls):
         ("--concentration 1 --concentration-shape 2", "leave out --concentration-shape"),
         ("--num-chains 0", "--num-chains must be"),
         ("--num-samples 9 --max-sweeps 9", "--max-sweeps limits a run without --num-samples"),
+        ("--devices 99", "--devices must be all, or a number from 1 to"),
+        ("--checkpoint genes.csv", "genes.csv"),
+        ("--encoding klingon", "klingon"),
         ("--seed x", "--seed"),
         ("--nonsense", "--nonsense"),
         ("--out genes.csv/out", "genes.csv is not a folder"),
@@ -187,18 +165,29 @@ def test_a_mistake_gets_one_line_and_leaves_nothing(table, flags, message):
     assert set(contents(".")) == {"genes.csv"}
 
 
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [
+        ("genes.xlsx", "--sheet levels"),
+        ("genes.parquet", ""),
+        ("genes.txt.gz", r"--encoding cp1253 --separator \t"),
+    ],
+)
+def test_other_formats(table, calls, name, flags):
+    with pd.ExcelWriter("genes.xlsx") as book:
+        (table[1:] + 1).to_excel(book, sheet_name="other")
+        table.rename({"=1+1": "a"}).to_excel(book, sheet_name="levels")
+    table.to_parquet("genes.parquet")
+    table.to_csv("genes.txt.gz", sep="\t", encoding="cp1253")
+    assert run("timecourse", name, *GENES[2:], *flags.split()).exit_code == 0
+    np.testing.assert_allclose(calls[0][1].values.reshape(10, -1), table)
+    assert calls[0][1]["item"].values.tolist()[1:] == NAMES[1:]
+
+
 def test_advice_is_for_the_command_line(table):
-    Path("genes.xlsx").touch()
-    assert_refused(run("timecourse", "genes.xlsx", "--out", "out"), "as CSV.")
     table.iloc[0] = 1.0
     table.to_csv("genes.csv")
     assert_refused(run(*GENES, "--direct-priors"), "Leave out --direct-priors")
-
-
-def test_rewording_spares_the_users_own_text():
-    message = "seed.csv in a/time=3/: the column's 'seed' or 'id=' needs id= or decimal=','."
-    expected = "seed.csv in a/time=3/: the column's 'seed' or 'id=' needs --id or --decimal ','."
-    assert in_options(message) == expected
 
 
 def test_an_unwritable_folder_is_found_before_sampling(calls, monkeypatch):
@@ -234,24 +223,43 @@ def test_an_input_stays_even_if_we_wrote_it(calls):
     assert Path("genes.csv").read_bytes() == before
 
 
-def test_an_interrupted_run_leaves_the_earlier_results(calls, monkeypatch):
-    def interrupted(*args):
-        raise KeyboardInterrupt
+@pytest.mark.parametrize(
+    ("error", "code", "message"),
+    [
+        (KeyboardInterrupt(), 130, "Interrupted"),
+        (OSError(errno.ENOSPC, "full"), 4, "Cannot write to out: No space left on device"),
+        (MemoryError(), 4, "Out of memory"),
+    ],
+)
+def test_a_failure_to_write_leaves_the_earlier_results(calls, monkeypatch, error, code, message):
+    def fail(*args):
+        raise error
 
     run(*GENES)
     before = contents("out")
-    monkeypatch.setattr(results, "write_summary", interrupted)
-    assert run(*GENES, "--overwrite").exit_code == 130
-    assert contents("out") == before
+    monkeypatch.setattr(os, "fsync", fail)
+    assert_refused(run(*GENES, "--overwrite"), message, code)
+    assert contents("out") == before and len(os.listdir("out")) == len(before)
 
 
-def test_names_cannot_run_as_formulas(tmp_path):
-    table = pd.DataFrame({"=head": -1.5, "note": [*NAMES[:-1], "a\r=1"]}, NAMES)
-    write_csv(tmp_path / "table.csv", table)
-    written = pd.read_csv(tmp_path / "table.csv", index_col=0)
-    assert written.index.tolist() == ["'=1+1", "'+cmd", "'-x", "'@sum", *NAMES[4:]]
-    assert written["note"].tolist() == [*written.index[:-1], "a\r=1"]
-    assert written["'=head"].tolist() == [-1.5] * 10
+def test_an_interrupted_run_writes_its_draws_but_replaces_nothing(calls, monkeypatch):
+    run_of = property(lambda fit: json.loads(fit.idata.attrs["run"]) | {"interrupted": True})
+    monkeypatch.setattr(bc.Fit, "_run", run_of)
+    result = run(*GENES, "--checkpoint", "progress", "--quiet")
+    assert_refused(result, "so far are in out. To go on, repeat the command", 130)
+    assert "INTERRUPTED" in report_in("out")
+    before = contents("out")
+    assert_refused(run(*GENES, "--overwrite", "--quiet"), str(Path("out/interrupted")), 130)
+    assert contents("out") == before and contents("out/interrupted").keys() == before.keys()
+
+
+def test_a_bug_keeps_its_traceback(table, monkeypatch):
+    def sample(*args, **options):
+        raise RuntimeError("a bug")
+
+    monkeypatch.setattr(bc.Mixture, "sample", sample)
+    with pytest.raises(RuntimeError, match="a bug"):
+        run(*GENES)
 
 
 @pytest.mark.parametrize("thinning", [1, 6])

@@ -4,11 +4,9 @@ import nibabel
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.figure import Figure
-from typer.testing import CliRunner
 
 import bayesclust_jax as bc
-from bayesclust_jax.cli import app
+from tests.cli import running
 from tests.stability.known import TRUTH, assert_same_partition, networks
 from tests.stability.test_regions import CUBES, image, scan
 
@@ -16,23 +14,17 @@ NAMES = ["=1+1", *"bcdefghijkl"]
 
 
 def run(line):
-    return CliRunner().invoke(app, ["basc", "--out", "out", *line.split()], catch_exceptions=False)
+    return running.run("basc", "--out", "out", *line.split())
 
 
 @pytest.fixture(autouse=True)
-def tables(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def tables():
     for seed, name in enumerate("abcd"):
         table = pd.DataFrame(networks(seed, 24 if name in "cd" else 48), columns=NAMES)
         table.to_csv(f"{name}.csv", index=False)
 
 
-@pytest.fixture
-def undrawn(monkeypatch):
-    monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
-
-
-def test_one_subject():
+def test_one_subject(undrawn):
     result = run("a.csv --scales 3,5")
     assert "48 observations (rows) of 12 regions" in result.stdout and "100/100" in result.stderr
     assert bc.load("out/basc.nc").equals(bc.basc("a.csv", [3, 5]))
@@ -41,6 +33,7 @@ def test_one_subject():
     assert_same_partition(table["consensus"], TRUTH)
     assert len(pd.read_csv("out/maps.csv")) == 12 * (3 + 5)
     assert len(list(Path("out").glob("*.png"))) == 7
+    assert "Peaks of contrast" in running.report_in("out")
     assert "add --overwrite" in run("a.csv --scales 3,5").stderr
 
 
