@@ -20,13 +20,16 @@ def assign(costs: Any, previous: np.ndarray | None = None, host: bool = False) -
     permutations = with_scipy(np.asarray(costs)) if on_host else with_optax(costs)
     if previous is None:
         return permutations
-    least = cost_of(costs, permutations)
-    tied = cost_of(costs, previous) <= least + 1e-12 * np.abs(least)
-    return np.where(tied[:, None], previous, permutations)
+    moved = np.flatnonzero((permutations != previous).any(axis=1))
+    some = np.asarray(costs)[moved]
+    least = cost_of(some, permutations[moved])
+    tied = moved[cost_of(some, previous[moved]) <= least + 1e-12 * np.abs(least)]
+    permutations[tied] = previous[tied]
+    return permutations
 
 
 def cost_of(costs: Any, permutations: np.ndarray) -> np.ndarray:
-    draws, labels = np.ogrid[: len(permutations), : permutations.shape[1]]
+    draws, labels = np.arange(len(permutations))[:, None], np.arange(permutations.shape[1])
     return np.asarray(costs)[draws, labels, permutations].sum(axis=1)
 
 
@@ -35,14 +38,15 @@ def with_scipy(costs: np.ndarray) -> np.ndarray:
     cheapest = costs.argmin(axis=1)
     permutations = np.full(cheapest.shape, -1)
     permutations[np.arange(len(costs))[:, None], cheapest] = np.arange(costs.shape[2])
-    for draw in np.flatnonzero((permutations < 0).any(axis=1)):
-        permutations[draw] = linear_sum_assignment(costs[draw])[1]
+    if len(others := np.flatnonzero((permutations < 0).any(axis=1))):
+        problems = np.ascontiguousarray(costs[others], float)
+        permutations[others] = [linear_sum_assignment(problem)[1] for problem in problems]
     return permutations
 
 
 def with_optax(costs: Any) -> np.ndarray:
     with full_precision():
-        return np.asarray(_hungarian(costs), dtype=int)
+        return np.array(_hungarian(costs), dtype=int)
 
 
 @jax.jit

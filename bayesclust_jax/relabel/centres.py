@@ -12,7 +12,7 @@ from bayesclust_jax.runtime import full_precision
 
 from .allocations import shares
 from .assignment import assign
-from .checks import check_allocations, check_same, real_array
+from .checks import check_allocations, check_same, check_size, real_array
 from .permutations import Relabelling
 
 MIN_SCALE = 0.05  # of a column's standard deviation; a cluster of equal values has none
@@ -25,6 +25,9 @@ def data_based(z: ArrayLike, data: ArrayLike, num_components: int | None = None)
     """
     z, num_components = check_allocations(z, num_components)
     x = _standardised(data, z.shape[1])
+    if num_components > 1 and not x.size:
+        raise ValueError("Every column of data is constant or empty, so none tells clusters apart")
+    check_size(*z.shape, num_components, 48 * x.shape[1] * (len(z) * num_components + len(x)))
     with full_precision():
         moments = np.asarray(_moments(z, x, num_components))
         centres, scales = _learn(moments, x)
@@ -40,6 +43,7 @@ def _standardised(data: ArrayLike, num_items: int) -> np.ndarray:
     if np.isinf(x).any():
         raise ValueError(f"data is infinite for item {np.isinf(x).any(axis=1).argmax()}")
     x = x[:, np.fmax.reduce(x) > np.fmin.reduce(x)]
+    x /= np.fmax.reduce(np.abs(x))  # so that no unit can overflow the squares
     return (x - np.nanmean(x, axis=0)) / np.nanstd(x, axis=0)
 
 

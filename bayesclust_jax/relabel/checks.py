@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from bayesclust_jax.arguments import check_count
+from bayesclust_jax.machine import require_memory
 
-MAX_COSTS = 500_000_000  # draws x K x K, 4 GB
+SMALL_BYTES = 2**26  # for less, asking how much memory is free would slow the job
 
 type Parameters = Any  # a (draw, K, ...) array, or a mapping from names to such arrays
 
@@ -40,17 +41,25 @@ def check_allocations(
             f"z has the label {largest}, but the labels of {num_components} components are 0 to "
             f"{num_components - 1}. Subtract 1 from labels that count from 1."
         )
-    if len(z) * num_components**2 > MAX_COSTS:
-        raise ValueError(
-            f"{len(z)} draws of {num_components} components are too many to relabel at once. "
-            "Number the labels 0, 1, 2, ..., or thin the draws."
-        )
+    check_size(*z.shape, num_components)
     return z.astype(np.min_scalar_type(num_components), copy=False), int(num_components)
+
+
+def check_size(num_draws: int, num_items: int, num_components: int, extra_bytes: int = 0) -> None:
+    """Refuse draws whose K x K costs and mean memberships, with `extra_bytes`, would not fit."""
+    size = int(num_components)
+    job = f"Relabelling {num_draws:,} draws of {size:,} components"
+    job += f" and {num_items:,} items" * (num_items > 0)
+    advice = "Number the labels 0, 1, 2, ..., thin the draws, or use fewer items."
+    if (needed := 24 * size * (num_draws * size + num_items) + extra_bytes) > SMALL_BYTES:
+        require_memory(needed, job, advice)
+    if size * max(size, num_items) >= 2**31:
+        raise ValueError(f"{job} needs a table of more than 2^31 cells. {advice}")
 
 
 def largest_label(name: str, labels: np.ndarray) -> int:
     largest = labels.max()
-    whole = labels.dtype.kind != "f" or (np.isfinite(largest) and not (labels % 1).any())
+    whole = labels.dtype.kind != "f" or (np.isfinite(largest) and (labels == labels.round()).all())
     if not whole or labels.min() < 0:
         raise ValueError(f"{name} must hold labels 0, 1, 2, ..., with no gaps such as -1 or NaN")
     return int(largest)

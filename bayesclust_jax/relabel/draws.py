@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,14 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 
 from .allocations import shares
-from .checks import Parameters, check_allocations, check_parameters, check_same, real_array
+from .checks import (
+    Parameters,
+    check_allocations,
+    check_parameters,
+    check_same,
+    check_size,
+    real_array,
+)
 from .likelihood import LogJoint, complete_log_likelihood, highest, tables
 from .memberships import Memberships
 
@@ -71,7 +79,13 @@ class Draws:
             return self.given_p
         assert self.log_joint is not None
         each = tables(self.named, self.shared, self.log_joint)
-        return np.stack([softmax(table, axis=1) for table in each])
+        first, num_draws = next(each), len(next(iter(self.named.values())))
+        check_size(num_draws, *first.shape, extra_bytes=18 * num_draws * first.size)
+        p = np.empty((num_draws, *first.shape))
+        for draw, table in enumerate(chain([first], each)):
+            check_same("items", first_draw=len(first), log_joint=len(table))
+            p[draw] = softmax(table, axis=1)
+        return p
 
     @cached_property
     def z(self) -> np.ndarray:

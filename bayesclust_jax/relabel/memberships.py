@@ -1,120 +1,109 @@
 """Draws of membership probabilities, laid out so that a round is one product and one sum."""
 
-import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable, Sequence
+from itertools import batched
 from typing import Any, Self
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
+from bayesclust_jax.machine import in_threads, num_cores
 from bayesclust_jax.runtime import full_precision
 
-from .checks import real_array
+from .checks import check_size, real_array
 
-CHUNK_CELLS = 200_000  # that stay in the processor's cache
-HOST_CHUNK_CELLS = 50_000  # NumPy needs room for its temporaries too
-
-
-def normalised(p: Any, floor: float, axis: int) -> Any:
-    clipped = p.clip(floor, 1 - floor)
-    clipped *= 1 / clipped.sum(axis=axis, keepdims=True)
-    return clipped
+BLOCK_CELLS = 2**18  # that stay in the processor's cache
+LEAST_DRAWS = 8  # in a block, so that the blocks' sums are small beside the draws
+LEAST_SHARE = 4  # blocks that are worth a thread
+SMALL_PRODUCT = 2**18  # multiplications that BLAS does without threads, which would fight ours
 
 
-@dataclass
 class Memberships:
-    """Chunks of one shape, (draw, K, item), of which the last may end in draws of zeros.
+    """Clipped and renormalised probabilities, in (draw, K, item) blocks that the cores share.
 
-    The same sums run compiled on the device, or in NumPy for draws that are seen only once.
+    On a CPU the sums run in NumPy, which is as fast here as compiled code and compiles nothing.
     """
 
-    chunks: list[Any]
-    shape: tuple[int, ...]  # (draw, item, K)
-    compiled: bool
-    _latest: tuple[np.ndarray, np.ndarray] | None = None
+    def __init__(self, p: np.ndarray, floor: float) -> None:
+        self.shape = num_draws, num_items, num_components = p.shape
+        self._by_label: Any = np.empty((num_draws, num_components, num_items))
+        self._divide(max(LEAST_DRAWS, BLOCK_CELLS // (num_items * num_components)))
+        if not all(self._each(lambda span: _fill(self._by_label[span], p[span], floor))):
+            _explain(p)
 
     @classmethod
     def on_device(cls, p: Any, floor: float = 0.0) -> Self:
-        """Check (draw, item, K) probabilities, clip them to `floor` and renormalise."""
+        """From a user's (draw, item, K) array. An accelerator takes it as one block."""
         p = real_array("p", p, "(draw, item, K)", 3)
-        size = min(len(p), max(1, CHUNK_CELLS // p[0].size))
-        parts = [p[start : start + size] for start in range(0, len(p), size)]
-        with full_precision():
-            prepared = [_prepared(_padded(part, size), len(part), floor) for part in parts]
-        if not all(valid for _, valid in prepared):
-            _explain(p)
-        return cls([chunk for chunk, _ in prepared], p.shape, True)
-
-    @classmethod
-    def on_host(cls, batch: np.ndarray, floor: float) -> Iterator[Self]:
-        """A few draws at a time, compiling nothing whatever the batch's shape."""
-        size = max(1, HOST_CHUNK_CELLS // max(1, math.prod(batch.shape[1:])))
-        for start in range(0, len(batch), size):
-            part = batch[start : start + size]
-            by_label = normalised(part.swapaxes(1, 2).astype(float, order="C"), floor, axis=1)
-            yield cls([by_label], part.shape, False)
+        check_size(*p.shape, extra_bytes=10 * p.size)
+        memberships = cls(p, floor)
+        if jax.default_backend() != "cpu":
+            with full_precision():
+                memberships._by_label = jax.device_put(memberships._by_label)
+            memberships._divide(len(p))
+        return memberships
 
     def overlap(self, table: np.ndarray) -> np.ndarray:
         """For an (item, K) table, the sum over items of table[i, new] p[t, i, old], by draw."""
-        sums = np.concatenate([self._apply(_overlap, chunk, table) for chunk in self.chunks])
-        return sums[: self.shape[0]].swapaxes(1, 2)
+        table, step = np.ascontiguousarray(table), max(64, SMALL_PRODUCT // self.shape[2] ** 2)
+        parts = [slice(start, start + step) for start in range(0, len(table), step)]
+
+        def summed(span: slice) -> np.ndarray:
+            return np.asarray(sum(self._by_label[span, :, part] @ table[part] for part in parts))
+
+        return np.concatenate(self._each(summed)).swapaxes(1, 2)
 
     def total(self, permutations: np.ndarray) -> np.ndarray:
-        """The (item, K) sum of the relabelled draws. The last round finds it already made."""
-        if self._latest is None or not np.array_equal(permutations, self._latest[0]):
-            num_chunks, size = len(self.chunks), len(self.chunks[0])
-            orders = _padded(permutations, num_chunks * size).reshape(num_chunks, size, -1)
-            total = np.zeros(self.chunks[0].shape[1:])
-            for chunk, order in zip(self.chunks, orders, strict=True):
-                total += np.asarray(self._apply(_total, chunk, order))
-            self._latest = permutations, total.T
-        return self._latest[1]
+        """The (item, K) sum of the relabelled draws. Blocks that have not changed are not read."""
 
-    def _apply(self, function: Callable[[Any, Any], Any], chunk: Any, other: np.ndarray) -> Any:
-        if not self.compiled:
-            return function(chunk, other)
-        with full_precision():
-            return _jitted(function)(chunk, other)
+        def summed(span: slice) -> np.ndarray:
+            orders, latest = permutations[span], self._sums.get(span.start)
+            if latest is None or not np.array_equal(orders, latest[0]):
+                latest = self._sums[span.start] = orders, _total(self._by_label[span], orders)
+            return latest[1]
 
+        return sum(self._each(summed), np.zeros(self._by_label.shape[1:])).T
 
-_jitted = cache(jax.jit)
+    def _divide(self, size: int) -> None:
+        self._spans = [slice(start, start + size) for start in range(0, self.shape[0], size)]
+        self._sums: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
+    def _each[T](self, work: Callable[[slice], T]) -> list[T]:
+        def in_turn(spans: Sequence[slice]) -> list[T]:
+            with full_precision():
+                return [work(span) for span in spans]
 
-def _overlap(chunk: Any, table: Any) -> Any:
-    return chunk @ table
-
-
-def _total(chunk: Any, permutations: Any) -> Any:
-    return chunk[np.arange(len(chunk))[:, None], permutations].sum(axis=0)
+        if len(self._spans) <= LEAST_SHARE:
+            return in_turn(self._spans)
+        shares = batched(self._spans, max(LEAST_SHARE, -(-len(self._spans) // num_cores())))
+        return [result for share in in_threads(in_turn, shares) for result in share]
 
 
-def _padded(draws: np.ndarray, size: int) -> np.ndarray:
-    lacking = size - len(draws)
-    return np.concatenate([draws, draws[[-1] * lacking]]) if lacking else draws
+def _fill(block: np.ndarray, p: np.ndarray, floor: float) -> bool:
+    """Copy, clip and renormalise `p` while it is in the cache. False if it is no probabilities."""
+    block[:] = p.swapaxes(1, 2)
+    if not _in_range(block):
+        return False
+    totals = block.clip(floor, 1 - floor, out=block).sum(axis=1, keepdims=True)
+    if totals.min() < 0.95 or totals.max() > 1.05 + floor * block.shape[1]:
+        return False
+    block *= 1 / totals
+    return True
 
 
-@jax.jit
-def _prepared(p: jax.Array, num_draws: int, floor: float) -> tuple[jax.Array, jax.Array]:
-    by_label = p.swapaxes(1, 2).astype(float)
-    valid = _sums_to_one(jnp.where(_in_range(by_label), by_label, jnp.nan).sum(axis=1)).all()
-    is_real = jnp.arange(len(p))[:, None, None] < num_draws
-    return normalised(by_label, floor, axis=1) * is_real, valid
+def _total(block: Any, orders: np.ndarray) -> np.ndarray:
+    if (orders == orders[0]).all():
+        return np.asarray(block.sum(axis=0))[orders[0]]
+    return np.asarray(block[np.arange(len(block))[:, None], orders].sum(axis=0))
 
 
-def _in_range(p: Any) -> Any:
+def _in_range(p: np.ndarray) -> bool:
     # The slack admits probabilities that were rounded or computed in single precision.
-    return (p >= 0) & (p <= 1.001)
-
-
-def _sums_to_one(totals: Any) -> Any:
-    return abs(totals - 1) <= 0.05
+    return p.min() >= 0 and p.max() <= 1.001
 
 
 def _explain(p: np.ndarray) -> None:
-    if not _in_range(p).all():
+    if not _in_range(p):
         raise ValueError("p must hold probabilities between 0 and 1, with no NaN")
     totals = p.sum(axis=2, dtype=float)
     draw, item = np.unravel_index(np.abs(totals - 1).argmax(), totals.shape)

@@ -11,7 +11,7 @@ from bayesclust_jax.arguments import check_count, check_names
 from bayesclust_jax.runtime import full_precision
 
 from .assignment import assign
-from .checks import Parameters, check_draw, check_parameters
+from .checks import Parameters, check_draw, check_parameters, check_size
 from .permutations import Relabelling
 
 
@@ -23,6 +23,7 @@ def pra(parameters: Parameters, pivot: Any) -> Relabelling:
     """
     named = check_parameters(parameters)
     draws = _side_by_side(named)
+    check_size(len(draws), 0, draws.shape[1], extra_bytes=2 * draws.nbytes)
     if not isinstance(pivot, Mapping) and np.ndim(pivot) == 0:
         target = draws[check_draw("pivot", np.asarray(pivot).item(), len(draws))]
     else:
@@ -66,4 +67,7 @@ def _side_by_side(named: dict[Any, np.ndarray]) -> np.ndarray:
 def _distances(draws: jax.Array, target: jax.Array) -> jax.Array:
     """Squared distances, less terms that no permutation changes."""
     centre = target.mean(axis=0)  # or a large common offset would swamp the differences
-    return -jnp.einsum("kj,tlj->tkl", target - centre, draws - centre)
+    unit = jnp.abs(target - centre).max()  # so that no product overflows or vanishes
+    return -jnp.einsum(
+        "kj,tlj->tkl", (target - centre) / jnp.where(unit > 0, unit, 1), draws - centre
+    )

@@ -44,7 +44,10 @@ def permute(values: Any, permutations: ArrayLike, axis: int = 1) -> Any:
     if isinstance(values, Mapping):
         return {name: permute(draws, permutations, axis) for name, draws in values.items()}
     order = check_permutations(permutations)
-    draws = np.moveaxis(real_array("values", values, "(draw, K, ...)"), axis, 1)
+    draws = real_array("values", values, "(draw, K, ...)")
+    if not 0 < abs(axis) < draws.ndim:
+        raise ValueError(f"axis is {axis}, but values of shape {draws.shape} start with the draws")
+    draws = np.moveaxis(draws, axis, 1)
     check_same("(draw, K)", values=draws.shape[:2], permutations=order.shape)
     return np.moveaxis(draws[np.arange(len(order))[:, None], order], 1, axis)
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from .assignment import assign, cost_of
 from .checks import check_stopping
-from .memberships import Memberships, normalised
+from .memberships import Memberships
 from .permutations import Relabelling, identity
 
 MIN_PROBABILITY = 1e-6
@@ -39,11 +39,12 @@ def stephens_streamed(
     """
 
     def blocks() -> Iterator[Memberships]:
-        for batch in batches():
-            yield from Memberships.on_host(np.asarray(batch), MIN_PROBABILITY)
+        return (Memberships(np.asarray(some), MIN_PROBABILITY) for some in batches() if len(some))
 
-    mean = None if start is None else normalised(np.asarray(start, float), MIN_PROBABILITY, axis=1)
-    return _descend(blocks, mean, tolerance, max_rounds, host=True)
+    if start is not None:
+        start = np.asarray(start, float).clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY)
+        start /= start.sum(axis=1, keepdims=True)
+    return _descend(blocks, start, tolerance, max_rounds, host=True)
 
 
 def _descend(

@@ -109,7 +109,7 @@ def _check_memory(num_regions: int, num_subjects: int, settings: Settings) -> No
     cuts = settings.num_clusters if isinstance(settings.num_clusters, list) else settings.scales
     require_memory(
         memory.basc_bytes(num_regions, count, max(cuts), replicates, num_subjects),
-        f"{num_regions:,} regions at {count} scales"
+        f"{replicates:,} replicates of {num_regions:,} regions at {count} scales"
         + f" for {num_subjects} subjects" * (num_subjects > 0),
         "Use fewer scales, or first grow the regions into larger ones. Regions are the columns.",
     )

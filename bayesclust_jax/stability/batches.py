@@ -3,7 +3,7 @@
 Each device counts its own replicates. Only the final sum of the counts passes between devices.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -23,7 +23,9 @@ CPU_BYTES = 2**30  # for a device that states no limit
 def count_in_batches(
     source: Source, draws: np.ndarray, scales: np.ndarray, report: Callable[[int], Any], mesh: Mesh
 ) -> np.ndarray:
-    most = _batch_limit(source, len(scales), mesh)
+    # Processes must agree on the size of a batch, so the fullest device of any decides.
+    free = placed(np.full(mesh.size, _free_bytes(mesh.local_devices)), mesh, SPLIT)
+    most = _batch_limit(source, len(scales), int(_over_devices(lax.pmin, mesh, free)))
     num_steps = -(-len(draws) // (mesh.size * most))
     # Whole chunks, so that similar numbers of replicates share compiled code.
     batch = min(most, CHUNK * -(-len(draws) // (num_steps * mesh.size * CHUNK)))
@@ -46,11 +48,13 @@ def count_in_batches(
     return np.asarray(_over_devices(lax.psum, mesh, counts))
 
 
-def _batch_limit(source: Source, num_scales: int, mesh: Mesh) -> int:
-    """The replicates that fit in half the memory of the smallest device, in any process."""
-    stats = [device.memory_stats() or {} for device in mesh.local_devices]
-    free = min(each.get("bytes_limit", CPU_BYTES) - each.get("bytes_in_use", 0) for each in stats)
-    free = int(_over_devices(lax.pmin, mesh, placed(np.full(mesh.size, free), mesh, SPLIT)))
+def _free_bytes(devices: Sequence[Any]) -> int:
+    stats = [device.memory_stats() or {} for device in devices]
+    return min(each.get("bytes_limit", CPU_BYTES) - each.get("bytes_in_use", 0) for each in stats)
+
+
+def _batch_limit(source: Source, num_scales: int, free: int) -> int:
+    """The replicates that fit in half of what the data and the counts leave of `free` bytes."""
     held = source.nbytes + 4 * num_scales * source.num_regions**2
     most = max(1, (free - held) // (2 * source.replicate_bytes))
     return most if most < CHUNK else most - most % CHUNK

@@ -15,7 +15,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from bayesclust_jax.arguments import check_count, check_names
-from bayesclust_jax.stability.checks import MIN_OBSERVATIONS, is_traced
+from bayesclust_jax.stability.checks import MIN_OBSERVATIONS, check_series, is_traced
 
 BOOTSTRAPS = ("circular_block", "independent", "ar1b", "ar1g")
 
@@ -29,9 +29,7 @@ def resample(
     default 2 or 3 times the square root of the number of rows. "independent" draws single rows.
     "ar1b" and "ar1g" simulate an AR(1) process, from resampled residuals or Gaussian noise.
     """
-    series = jnp.asarray(series)
-    if series.ndim != 2:
-        raise ValueError(f"series must be (observation, region), not of shape {series.shape}.")
+    series = jnp.asarray(check_series(series))
     lengths = block_lengths(bootstrap, block_length, len(series))
     return sampler(series, len(series), bootstrap, lengths)(key)
 
@@ -125,7 +123,8 @@ def _autoregress(slope: Array, shocks: Array) -> Array:
 
 def _centred(series: Array, length: Array | int) -> Array:
     """Taking away the first row first leaves a constant column exactly 0."""
-    used = (jnp.arange(len(series)) < length).astype(jnp.promote_types(series.dtype, jnp.float32))
+    series = series.astype(jnp.promote_types(series.dtype, jnp.float32))
+    used = (jnp.arange(len(series)) < length).astype(series.dtype)
     shifted = used[:, None] * (series - series[0])
     return shifted - used[:, None] * (shifted.sum(axis=0) / used.sum())
 
@@ -144,5 +143,9 @@ def correlations(series: Array, length: Array | int) -> Array:
 
 def correlation(series: ArrayLike) -> Array:
     """The correlations of the columns. A constant column has correlation 0 with every other."""
-    series = jnp.asarray(series)
-    return jnp.fill_diagonal(correlations(series, len(series)), 1, inplace=False)
+    values = check_series(series)
+    # Before any rounding to float32, where an offset would take the detail and a unit the range.
+    shifted = 1.0 * values - values[0]
+    reach = abs(shifted).max(axis=0)
+    scaled = jnp.asarray(shifted / (reach + (reach == 0)))
+    return jnp.fill_diagonal(correlations(scaled, len(scaled)), 1, inplace=False)

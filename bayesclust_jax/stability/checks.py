@@ -23,6 +23,20 @@ def check_scale(name: str, value: Any, num_regions: int, least: int = 2) -> int:
     return scale
 
 
+def check_series(series: Any) -> Any:
+    """A real (observation, region) array, and finite if its values can be seen."""
+    values = series if is_traced(series) else np.asarray(series)
+    if values.ndim != 2 or not values.size or values.dtype.kind in "cOSU":
+        raise ValueError(
+            "series must be real numbers by (observation, region), not "
+            f"{values.dtype} of shape {values.shape}."
+        )
+    if not is_traced(values) and not np.isfinite(values).all():
+        row, column = np.argwhere(~np.isfinite(values))[0]
+        raise ValueError(f"series[{row}, {column}] is {values[row, column]}, but must be finite.")
+    return values
+
+
 def check_similarity(matrix: Any, names: Sequence[str] | None = None) -> None:
     """Square, and if its values can be seen, finite and symmetric off the diagonal."""
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or len(matrix) < 2:

@@ -24,20 +24,22 @@ from bayesclust_jax.stability.tree import choose_algorithm
 
 
 def group_stability(
-    matrices: Sequence[Any],
+    matrices: Sequence[Any] | Mapping[str, Any],
     scale: int,
     *,
     resamples: Any = 100,
-    strata: Sequence[Any] | None = None,
+    strata: Any = None,
     method: str = "ward",
     devices: Devices = None,
     seed: int = 0,
 ) -> xr.DataArray:
-    """The second level alone, from a stability matrix for each subject."""
+    """The second level alone, from a list or a dict of the subjects' stability matrices."""
     check_names({method: None}, FORMULAS, "method")
     mesh = mesh_of(devices)
-    names = [str(at) for at in range(check_count("The number of subjects", len(matrices), 2))]
-    regions = read_stability(matrices[0])[1]
+    subjects = matrices if isinstance(matrices, Mapping) else dict(enumerate(matrices))
+    names, sources = list(map(str, subjects)), list(subjects.values())
+    check_count("The number of subjects", len(names), 2)
+    regions = read_stability(sources[0])[1]
     check_scale("scale", scale, len(regions))
     require_memory(
         (16 * len(names) + memory.SUMMARY_BYTES) * len(regions) ** 2,
@@ -45,9 +47,9 @@ def group_stability(
         "basc holds the subjects' stabilities in an eighth of the space.",
     )
     stack = np.empty((len(names), len(regions), len(regions)))
-    for name, source, target in zip(names, matrices, stack, strict=True):
+    for name, source, target in zip(names, sources, stack, strict=True):
         matrix, own = read_stability(source)
-        order = matching_order(own, regions, f"Subject {name}", "subject 0")
+        order = matching_order(own, regions, f"Subject {name}", f"subject {names[0]}")
         target[:] = matrix[np.ix_(order, order)]
     weights = draw_weights(
         check_resamples("resamples", resamples), read_strata(strata, names), seed
@@ -83,6 +85,7 @@ def draw_weights(resamples: int | np.ndarray, strata: Sequence[str], seed: int) 
     codes, _ = pd.factorize(np.array(strata))
     members = [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
     if isinstance(resamples, int):
+        require_memory(32 * resamples * len(codes), f"{resamples:,} group replicates", "Use fewer.")
         rng = np.random.default_rng(check_count("seed", seed, least=0))
         resamples = np.hstack([rng.choice(some, (resamples, len(some))) for some in members])
     check_indices("the group's resamples", resamples, len(codes), "subjects")

@@ -75,6 +75,7 @@ def grow(centred: np.ndarray, size: float, edges: np.ndarray) -> np.ndarray:
     if as_number("size", size, "a positive number") <= 0:
         raise ValueError(f"size must be a positive number, not {size!r}.")
     means, count = centred, len(centred)
+    means /= np.maximum(means.max(axis=1), -means.min(axis=1))[:, None]  # or squares may overflow
     means /= np.sqrt(np.einsum("vt,vt->v", means, means))[:, None]
     labels, sizes = np.arange(count), np.ones(count, means.dtype)
     similarity = _similarities(means, edges)

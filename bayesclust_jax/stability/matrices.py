@@ -8,7 +8,8 @@ import xarray as xr
 
 from bayesclust_jax.data.region_series import matching_order
 from bayesclust_jax.data.table import first_repeat
-from bayesclust_jax.stability import scales, summary
+from bayesclust_jax.machine import require_memory
+from bayesclust_jax.stability import memory, scales, summary
 from bayesclust_jax.stability.checks import ROUNDING, check_scale, check_similarity
 from bayesclust_jax.stability.silhouettes import contrast_curve
 
@@ -87,6 +88,11 @@ def read_matrix(source: Any) -> tuple[np.ndarray, list[str]]:
     """Symmetric float64 values with a finite diagonal, and the regions' names."""
     if isinstance(source, xr.DataArray) and source.ndim == 2:
         source = source.to_pandas()
+    require_memory(
+        (16 + memory.SUMMARY_BYTES) * np.size(source),
+        f"A matrix of shape {np.shape(source)}",
+        "Cluster a sample of the regions, or first join them into larger ones.",
+    )
     matrix = np.array(source, dtype=float, order="C")
     regions = [str(at) for at in range(len(np.atleast_1d(matrix)))]
     if isinstance(source, pd.DataFrame) and source.shape[0] == source.shape[1]:

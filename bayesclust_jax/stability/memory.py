@@ -28,4 +28,4 @@ def basc_bytes(
     # One scale of all subjects is copied to the device, and a group's grid has 7 times the scales.
     group = num_subjects * (counts + counts // num_scales + 4 * maps) + 7 * counts
     result, workspace = 8 * num_scales * matrix + 32 * maps, SUMMARY_BYTES * matrix
-    return counts + result + workspace + (group if num_subjects else 0)
+    return 32 * num_replicates + counts + result + workspace + (group if num_subjects else 0)

@@ -155,7 +155,7 @@ def test_comparison():
         ("ecr", {"z": [[0, -1]]}, "labels 0, 1, 2"),
         ("ecr", {"z": [[0, 0.5]]}, "labels 0, 1, 2"),
         ("ecr", {"z": [[1, 2]], "num_components": 2}, "count from 1"),
-        ("ecr", {"z": [[0, 10**6]]}, "too many"),
+        ("ecr", {"z": [[0, 10**6]]}, "1,000,001 components.* would need about"),
         ("ecr", {"z": [[0, 1]], "pivot": [0]}, "differ in their items"),
         ("ecr", {"z": [[0, 1]], "pivot": [0, 2]}, "pivot has the label 2"),
         ("ecr", {"z": [[0, 1]], "pivot": 1}, "only 1 draws"),

@@ -1,5 +1,6 @@
 import json
 from itertools import permutations
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -124,10 +125,13 @@ def test_a_spent_iterator_and_a_misshapen_start_are_explained():
         stephens_streamed(lambda: [p], start=np.ones((24, 2)))
 
 
-def test_a_short_last_chunk_counts_once(monkeypatch):
-    *_, scrambled = scrambled_draws(4)
-    whole = stephens(scrambled)
-    monkeypatch.setattr(memberships, "CHUNK_CELLS", 7 * scrambled[0].size)
-    chunked = stephens(scrambled)
-    np.testing.assert_array_equal(chunked.permutations, whole.permutations)
-    np.testing.assert_allclose(chunked.probabilities, whole.probabilities)
+@given(seed=st.integers(0, 2**32), num_draws=st.integers(1, 90), cores=st.integers(1, 5))
+def test_blocks_and_cores_change_nothing(seed, num_draws, cores):
+    """Draws without structure take many rounds, in which only some blocks change."""
+    p = np.random.default_rng(seed).dirichlet(np.ones(4), size=(num_draws, 20))
+    given_p, whole = p.copy(), stephens(p)
+    with patch.multiple(memberships, BLOCK_CELLS=1, num_cores=lambda: cores):
+        divided = stephens(p)
+    np.testing.assert_equal(divided[::2], whole[::2])
+    np.testing.assert_allclose(divided.probabilities, whole.probabilities, rtol=1e-12)
+    np.testing.assert_array_equal(p, given_p)

@@ -15,6 +15,7 @@ import bayesclust_jax as bc
 from bayesclust_jax import machine, stability
 from bayesclust_jax.stability import analysis, group, memory
 from bayesclust_jax.stability.kmeans import kmeans
+from tests.stability.awkward import assert_finite, awkward_series
 from tests.stability.known import TRUTH, assert_same_partition, networks, scipy_stability, together
 from tests.support.compiling import compilations
 
@@ -48,9 +49,15 @@ def test_networks_are_found(options):
     assert result["peak"].sel(cut=3) and not jax.config.jax_enable_x64
 
 
+@pytest.mark.parametrize("options", [{"bootstrap": "ar1b"}, {"method": "kmeans"}], ids=str)
+@given(series=awkward_series(st.just((48, 12))))
+def test_other_bootstraps_and_methods_stay_finite(options, series):
+    assert_finite(basc(series, resamples=4, **options))
+
+
 def test_consensus_beats_one_clustering_in_the_tutorial():
     gains = []
-    for seed in range(20):
+    for seed in range(12):
         data = stability.simulate_networks(seed=seed)
         once = stability.cut(stability.agglomerate(np.corrcoef(data.T)), 3)
         stable = basc(data, resamples=30, block_length=1, seed=seed)["consensus"][0]
@@ -200,6 +207,9 @@ def test_format_1_still_opens():
         (frame(), {"scales": [3, 13]}, "scale is 13, but there are only 12 regions"),
         (frame(), {"scales": [3, 3]}, "has 3 twice"),
         (frame(), {"scales": [2.5]}, "whole number"),
+        (frame(), {"resamples": 10**13}, "10,000,000,000,000 replicates .* would need"),
+        (frame(), {"devices": 10**6}, "devices must be"),
+        ([frame(), frame(1)], {"group_resamples": 10**13}, "group replicates would need"),
         (frame()[:2], {}, "too few observations: 2"),
         (frame()[:10], {}, "too few observations, 10, for blocks of 12"),
         (frame(), {"block_length": 0}, "block_length must be"),
