@@ -49,7 +49,7 @@ def write(tree: xr.DataTree, path: PathLike, overwrite: bool, packed: Sequence[s
 
     The groups named in `packed` are compressed.
     """
-    path = Path(path).expanduser()
+    path = Path(os.path.expanduser(path))
     if path.is_dir():
         raise IsADirectoryError(f"{path} is a folder. Name a file, such as {path / 'fit.nc'}.")
     if path.exists() and not overwrite:
@@ -70,7 +70,7 @@ def write(tree: xr.DataTree, path: PathLike, overwrite: bool, packed: Sequence[s
 
 def read(path: PathLike) -> xr.DataTree:
     """The whole file in memory, leaving it closed."""
-    path = Path(path).expanduser()
+    path = Path(os.path.expanduser(path))
     if not path.is_file():
         raise FileNotFoundError(f"There is no file {path}.")
     try:

@@ -274,4 +274,4 @@ def test_the_command_writes_its_tables(fit, data, tmp_path):
     assert read("num_components")["probability"].tolist() == fit.p_num_components.tolist()
     assert len(read("probabilities")) == PROFILES.size
     assert (read("draws_labels")["num_components"] >= 3).all()
-    assert 'src="data.png"' in (tmp_path / "out" / "summary.html").read_text()
+    assert 'alt="data" src="data:' in (tmp_path / "out" / "summary.html").read_text()

@@ -1,5 +1,6 @@
 """The `bayesclust` command. Heavy imports wait inside the commands, so that help is quick."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -11,10 +12,11 @@ from bayesclust_jax.cli.groups import with_groups
 from bayesclust_jax.cli.nsc import nsc
 from bayesclust_jax.cli.predict import predict
 from bayesclust_jax.cli.process import in_tuned_process
+from bayesclust_jax.cli.sections import Sectioned
 from bayesclust_jax.cli.sequences import sequences
 from bayesclust_jax.cli.timecourse import demo, timecourse
 
-EXAMPLES = {
+EXAMPLES: dict[Callable[..., None], str] = {
     demo: "--out demo",
     timecourse: "genes.csv --times 0,5,10,20 --out results",
     binary: "animals.csv --exclude type --out results",
@@ -29,7 +31,8 @@ app = typer.Typer(
     epilog=f"{exits.HELP}\n\nCompiled code is kept in your cache folder, which speeds up later "
     "runs. JAX_COMPILATION_CACHE_DIR moves it, and JAX_ENABLE_COMPILATION_CACHE=false turns it "
     "off.",
-    context_settings={"help_option_names": ["--help", "-h"]},
+    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
+    rich_markup_mode=None,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -48,18 +51,18 @@ def _print_version(asked: bool) -> None:
 def _main(
     version: Annotated[
         bool,
-        typer.Option("--version", metavar="", callback=_print_version, help="Show the version."),
+        typer.Option("--version", callback=_print_version, help="Show the version."),
     ] = False,
 ) -> None:
     """Bayesian clustering. Start with `bayesclust demo`.
 
     Every command writes tables, plots and a report, summary.html, into --out.
-
     `bayesclust COMMAND --help` has its options and an example.
     """
 
 
 for command, example in EXAMPLES.items():
-    epilog = f"Example: bayesclust {command.__name__} {example}\n\n{exits.HELP}"
+    # The backspace keeps the example on one line, to be copied.
+    epilog = f"\b\nExample: bayesclust {command.__name__} {example}\n\n{exits.HELP}"
     tuned = in_tuned_process(command, has_priors=command not in (nsc, basc))
-    app.command(epilog=epilog)(with_groups(tuned))
+    app.command(cls=Sectioned, epilog=epilog)(with_groups(tuned))

@@ -31,7 +31,7 @@ def basc(
     files: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="FILE...",
+            metavar="FILE",
             help=f"Per subject, a NIfTI image, or a table with a column per region: {FORMATS}.",
         ),
     ] = None,
@@ -43,7 +43,9 @@ def basc(
     subjects: Annotated[
         Path | None, reading("FILE", "In place of FILE, a table of subject, file and stratum.")
     ] = None,
-    header: Annotated[bool, switch(" /--no-header", "Files hold numbers alone.", "Reading")] = True,
+    no_header: Annotated[
+        bool, switch("--no-header", "Files hold numbers alone.", "Reading")
+    ] = False,
     layout: Reading,
     decimal: Decimal = None,
     atlas: Annotated[Path | None, _images("IMAGE", "Numbered regions to average.")] = None,
@@ -69,7 +71,7 @@ def basc(
     group_resamples: Annotated[int | None, sampling("Replicates of the group: 100.")] = None,
     seed: Annotated[int, sampling("The same seed gives the same results.")] = 0,
 ) -> None:
-    """Find stable clusters of regions by bootstrap, in one subject or a group."""
+    """Find stable clusters of regions, in one subject or a group."""
     if bool(files) == bool(subjects) or (runs and subjects):
         raise ValueError("Give either files (with --runs if of one subject) or --subjects.")
     if (atlas and mask) or (areas and not mask):
@@ -91,13 +93,15 @@ def basc(
     if subjects:
         source, options["strata"] = read_subjects(subjects)
     paths = runs_in(source)
-    names = writers.names_in(output.out.expanduser(), grown=bool(mask))
+    names = writers.names_in(output.folder, grown=bool(mask))
     destination = output.claim(names, [*map(Path, paths), subjects, atlas, mask, areas])
     try:
         regions: Any = atlas
         if mask:
             regions = bc.stability.parcellate(paths, mask, size=region_size, areas=areas)
-        how = layout.arguments(decimal=decimal, atlas=regions) | {"header": header}
+        how: dict[str, Any] = layout.arguments(decimal=decimal, atlas=regions) | {
+            "header": not no_header
+        }
         if runs or len(source) == 1:
             source, how = series(paths, **how), {}
         result = bc.basc(

@@ -50,7 +50,9 @@ class Sampling(NamedTuple):
     ] = False
 
     def arguments(self) -> dict[str, Any]:
-        devices: Any = int(self.devices) if (self.devices or "").isdecimal() else self.devices
+        devices: Any = (
+            int(self.devices) if self.devices and self.devices.isdecimal() else self.devices
+        )
         parsed = {"heats": _ladder(self.heats), "devices": devices, "draws": None}
         return given(**self._asdict() | parsed)
 

@@ -47,6 +47,8 @@ class Commands(TyperGroup):
                 stop(f"Error: {reason}", NO_ROOM if full else MISTAKE)
             except ValueError as error:
                 stop(f"Error: {reworded(error)}", MISTAKE)
+            except OverflowError as error:
+                stop(f"Error: A number is too large ({error}).", MISTAKE)
             except (MemoryError, RuntimeError) as error:
                 if isinstance(error, RuntimeError) and "RESOURCE_EXHAUSTED" not in str(error):
                     raise  # JAX has one class for all its failures

@@ -1,6 +1,7 @@
 """The options of every command: how to read a table, and where to write."""
 
 from collections.abc import Collection, Iterable
+from os.path import expanduser
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -25,7 +26,7 @@ def sampling(help: str, metavar: str = "N") -> Any:
 
 
 def switch(flag: str, help: str, panel: str | None = None) -> Any:
-    return Option(flag, metavar="", help=help, show_default=False, rich_help_panel=panel)
+    return Option(flag, help=help, show_default=False, rich_help_panel=panel)
 
 
 def table(help: str) -> Any:
@@ -89,9 +90,14 @@ class Output(NamedTuple):
     overwrite: Overwrite = False
     quiet: Quiet = False
 
+    @property
+    def folder(self) -> Path:
+        return Path(expanduser(self.out))  # a shell leaves the ~ in --out=~/results
+
     def claim(self, names: Collection[str], inputs: Iterable[Path | None]) -> Destination:
         """Before any work, check that files of these names can be written."""
-        return Destination(self.out.expanduser(), names, [*filter(None, inputs)], self.overwrite)
+        sources = [Path(expanduser(path)) for path in inputs if path]
+        return Destination(self.folder, names, sources, self.overwrite)
 
     def tell(self, summary: str, destination: Destination) -> None:
         if not self.quiet:

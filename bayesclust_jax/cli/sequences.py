@@ -59,7 +59,7 @@ def sequences(
     ] = None,
     method: Annotated[
         Literal["map", "ml", "mcmc"] | None,
-        modelling("By default, EM for the posterior mode given --num-components, or else mcmc."),
+        modelling("By default, map (EM for the mode) given a number of components, or else mcmc."),
     ] = None,
     partition: PartitionPrior,
     criterion: Annotated[

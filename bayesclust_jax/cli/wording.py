@@ -20,6 +20,7 @@ _PYTHON_ADVICE = {
     r", bin it, or declare its levels=": ", or bin it",
     r'method="(map|ml)"': r"--method \1",
     r"Keep it with exclude=, or give a DataFrame .*": "It needs one value per individual.",
+    r"such as \[1, 0.7, ([\d.]+)\]": r"such as 1,0.7,\1",
     r"heats=8": "--heats 8",
     r"header=False": "--no-header",
     r"Pool the variances \('homo'\)": "Use --method STh, HTh or OTh",

@@ -82,7 +82,7 @@ class Destination:
 
     def _replaceable(self, names: Collection[str]) -> list[Path]:
         """The earlier results that have to go. An input stays, even if an earlier run wrote it."""
-        sources = [path for path in map(Path.expanduser, self.inputs) if path.exists()]
+        sources = [path for path in self.inputs if path.exists()]
         earlier = [path for path in self._ours() if not any(map(path.samefile, sources))]
         for path in (self.folder / name for name in names):
             if os.path.lexists(path) and path not in earlier:

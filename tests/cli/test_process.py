@@ -36,7 +36,7 @@ app.command("probe")(in_tuned_process(probe, has_priors=True))
 def test_help_imports_nothing_heavy_and_writes_nothing():
     result = run_apart("timecourse", "--help", PYTHONPROFILEIMPORTTIME="1")
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
-    assert "typer" in imported and not imported & {"jax", "numpy", "pandas", "matplotlib"}
+    assert "typer" in imported and not imported & {"jax", "numpy", "pandas", "matplotlib", "rich"}
     assert result.returncode == 0 and not os.listdir()
 
 

@@ -64,6 +64,7 @@ def test_without_a_number_of_components_it_is_sampled(monkeypatch):
     ("options", "message"),
     [
         ("--num-components 5-2", "a range such as 1-8"),
+        (f"--num-components 2 --num-starts {10**25}", "Error: "),
         ("--method ml", "needs --num-components"),
         ("--covariate age", "--covariate is for EM"),
         ("--num-components 2 --heats 4", "--heats is for --method mcmc"),
