@@ -13,11 +13,11 @@ from tqdm.auto import tqdm
 
 from bayesclust_jax.arguments import check_count, check_names
 from bayesclust_jax.families import Data
-from bayesclust_jax.machine import available_bytes, require_memory
+from bayesclust_jax.machine import available_bytes
 from bayesclust_jax.mcmc import batch, driver, runner
 from bayesclust_jax.mcmc.draws import ALLOCATION_BYTES, Draws
-from bayesclust_jax.mcmc.initial import FIRST_CAPACITY
-from bayesclust_jax.mcmc.placement import Placement
+from bayesclust_jax.mcmc.initial import capacity_for
+from bayesclust_jax.mcmc.placement import Placement, slot_bytes
 from bayesclust_jax.mcmc.plan import DEFAULT_BYTES, FIRST_CHECK, MOST_DRAWS, Plan
 from bayesclust_jax.mcmc.state import Problem
 from bayesclust_jax.plots import priors as plots
@@ -96,8 +96,8 @@ def sensitivity(
     """See `Mixture.sensitivity`."""
     check_count("num_chains", num_chains)
     check_count("seed", seed, least=0)
-    if max_sweeps is not None:
-        check_count("max_sweeps", max_sweeps, least=2)
+    if max_sweeps is not None:  # half are dropped, and the noise needs two draws
+        check_count("max_sweeps", max_sweeps, least=2 if num_chains > 1 else 4)
     models = [model, *(model.replace(**point) for point in _points(model, grid))]
     data = model.family.check(data)
     num_items = check_count("The number of items", data.sizes["item"], least=2)
@@ -156,14 +156,10 @@ def _problems(models: list["Mixture"], data: Data) -> list[Problem]:
 
 
 def _batch_length(problem: Problem, num_chains: int) -> int:
-    num_items, width = problem.items.statistics.shape
-    num_draws = num_chains * MOST_DRAWS
-    each = min(num_draws * num_items, ALLOCATION_BYTES)
-    each += min(num_draws * 8 * FIRST_CAPACITY * (width + 1), DEFAULT_BYTES)
-    # Wide or many chains pass that budget, since each keeps a least number of draws.
-    each = max(each, num_chains * FIRST_CHECK * 8 * (width + 10))
-    job = f"Each run of {num_chains:,} chains over {width:,} statistics"
-    require_memory(each, job, "Lower num_chains, or use fewer features.")
+    """How many runs fit side by side. One that does not fit alone is refused as it starts."""
+    draw = num_chains * capacity_for(1, problem) * slot_bytes(problem)
+    each = min(num_chains * MOST_DRAWS * len(problem.items.statistics), ALLOCATION_BYTES)
+    each += max(FIRST_CHECK * draw, min(MOST_DRAWS * draw, DEFAULT_BYTES))
     return max(1, min(BATCH_BYTES, available_bytes() // 2) // each)
 
 

@@ -12,7 +12,7 @@ NAME_CELLS = 50  # that take as much memory as a feature's name, prior and param
 
 def require_values(count: float, settings: str, bytes_each: int = 64) -> None:
     """Refuse to simulate more values than fit in memory, with the copies that are made of them."""
-    require_memory(bytes_each * count, f"Simulating {count:,.0f} values", f"Lower {settings}.")
+    require_memory(bytes_each * count, "This simulation", f"Lower {settings}.")
 
 
 def per_item(name: str, value: Any, num_items: int) -> np.ndarray:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayesclust_jax.data.table import listing
 from bayesclust_jax.nsc.inputs import read_test, read_training
+from bayesclust_jax.nsc.memory import require_centroids
 from bayesclust_jax.nsc.moments import class_moments
 
 
@@ -39,6 +40,7 @@ def heterogeneity(
                 f"A variance needs 2 samples, but {name} has {counts.min()} of "
                 f"{training.class_name(counts.argmin())}."
             )
+    require_centroids(measured)
     sizes = training.counts
     variances = class_moments(measured).squares[0] / (measured.counts[:, None] - 1)
     pooled = sizes @ variances / sizes.sum()

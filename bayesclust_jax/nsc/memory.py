@@ -28,7 +28,9 @@ def require_scores(num_samples: int, num_thresholds: int, num_classes: int) -> N
         24 * num_samples * max(num_thresholds, GROUP) * num_classes,
         f"Scoring {num_samples:,} samples in {num_classes:,} classes at {num_thresholds:,} "
         f"threshold{'s' * (num_thresholds > 1)}",
-        "Lower num_thresholds." if num_thresholds > GROUP else "Give fewer samples at a time.",
+        "Lower num_thresholds, or list fewer thresholds."
+        if num_thresholds > GROUP
+        else "Give fewer samples at a time.",
     )
 
 

@@ -10,7 +10,6 @@ from jax import Array
 
 from bayesclust_jax.nsc.blocks import block_width, padded
 from bayesclust_jax.nsc.inputs import Training
-from bayesclust_jax.nsc.memory import require_centroids
 from bayesclust_jax.runtime import full_precision
 
 
@@ -23,9 +22,7 @@ class Moments(NamedTuple):
 def class_moments(training: Training, parts: Sequence[np.ndarray] | None = None) -> Moments:
     """`parts` lists the rows of each part. By default there is one, with every row."""
     x, codes, num_classes = training.x, training.codes, len(training.classes)
-    if parts is None:
-        require_centroids(training)
-        parts = [np.arange(len(x))]
+    parts = [np.arange(len(x))] if parts is None else parts
     height, width = padded(len(x), 32), block_width(x.shape[1])
     weights = np.zeros((len(parts), num_classes, height))
     for part, rows in zip(weights, parts, strict=True):

@@ -10,7 +10,7 @@ from bayesclust_jax.arguments import as_number, check_count, check_names
 from bayesclust_jax.data.table import listing
 from bayesclust_jax.nsc.inputs import Training
 from bayesclust_jax.nsc.labels import LABELS, RULES, VARIANCES
-from bayesclust_jax.nsc.memory import require_scores
+from bayesclust_jax.nsc.memory import require_centroids, require_scores
 
 # The range to which each sign contrast clips the scores.
 SIGNS = {"both": (-np.inf, np.inf), "positive": (0, np.inf), "negative": (-np.inf, 0)}
@@ -33,6 +33,7 @@ def resolve(model: Any, training: Training) -> Settings:
     if not 0 <= percent <= 100:
         raise ValueError(f"offset_percent must be a number from 0 to 100, not {percent:g}.")
     num_thresholds = check_count("num_thresholds", model.num_thresholds, least=2)
+    require_centroids(training)
     require_scores(len(training.x), num_thresholds, len(training.classes))
     return Settings(
         *LABELS[label_of(model)],
