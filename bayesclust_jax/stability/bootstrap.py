@@ -94,10 +94,9 @@ def ar1_replay(series: Array, length: Array | int) -> Callable[[Array], Array]:
 
 
 def _gaussian_sampler(series: Array, length: Array | int) -> Callable[[Array], Array]:
-    centred = _centred(series, length)
-    slope = jnp.clip(_slopes(centred, length).mean(), -0.9999, 0.9999)
+    slope = jnp.clip(_slopes(_centred(series, length), length).mean(), -0.9999, 0.9999)
     # R'R is the correlation matrix. Unlike its Cholesky factor, R exists with few observations.
-    factor = jnp.linalg.qr(centred * _reciprocal_roots((centred**2).sum(axis=0)), mode="r")
+    factor = jnp.linalg.qr(unit_columns(series, length), mode="r")
     spread = jnp.where(jnp.arange(len(series)) == 0, 1, jnp.sqrt(1 - slope**2))[:, None]
 
     def draw(key: Array) -> Array:
@@ -129,16 +128,11 @@ def _centred(series: Array, length: Array | int) -> Array:
     return shifted - used[:, None] * (shifted.sum(axis=0) / used.sum())
 
 
-def _reciprocal_roots(squares: Array) -> Array:
-    return jnp.where(squares > 0, lax.rsqrt(squares), 0)
-
-
-def correlations(series: Array, length: Array | int) -> Array:
-    """A constant column has 0 throughout, even with itself."""
+def unit_columns(series: Array, length: Array | int) -> Array:
+    """Columns whose dot products are correlations. A constant one becomes 0."""
     centred = _centred(series, length)
-    products = jnp.matmul(centred.T, centred, precision="highest")
-    factors = _reciprocal_roots(products.diagonal())
-    return products * (factors[:, None] * factors)
+    squares = (centred**2).sum(axis=0)
+    return centred * jnp.where(squares > 0, lax.rsqrt(squares), 0)
 
 
 def correlation(series: ArrayLike) -> Array:
@@ -147,5 +141,5 @@ def correlation(series: ArrayLike) -> Array:
     # Before any rounding to float32, where an offset would take the detail and a unit the range.
     shifted = 1.0 * values - values[0]
     reach = abs(shifted).max(axis=0)
-    scaled = jnp.asarray(shifted / (reach + (reach == 0)))
-    return jnp.fill_diagonal(correlations(scaled, len(scaled)), 1, inplace=False)
+    unit = unit_columns(jnp.asarray(shifted / (reach + (reach == 0))), len(values))
+    return jnp.fill_diagonal(jnp.matmul(unit.T, unit, precision="highest"), 1, inplace=False)

@@ -37,11 +37,14 @@ class _State(NamedTuple):
     merges: Merges
 
 
-def find_merges(similarity: Array, formula: Formula) -> Merges:
-    count = len(similarity)
-    # A column's cells evict each other from the cache unless rows are an odd number of lines apart.
-    width = (-(-count // CACHE_LINE) | 1) * CACHE_LINE
-    similarity = jnp.pad(similarity, (0, width - count))
+def width_for(count: int) -> int:
+    """A column's cells evict each other from the cache unless rows are an odd number of lines."""
+    return (-(-count // CACHE_LINE) | 1) * CACHE_LINE
+
+
+def find_merges(similarity: Array, count: int, formula: Formula) -> Merges:
+    width = width_for(count)
+    similarity = jnp.pad(similarity, (0, width - len(similarity)))
     slots, zero = jnp.arange(width, dtype=jnp.int32), jnp.int32(0)
     blank, live = jnp.zeros_like(slots), slots < count
 

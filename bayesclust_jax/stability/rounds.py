@@ -20,8 +20,8 @@ class _State(NamedTuple):
     merges: Merges
 
 
-def find_merges(similarity: Array, formula: Formula) -> Merges:
-    count = len(similarity)
+def find_merges(similarity: Array, count: int, formula: Formula) -> Merges:
+    similarity = similarity[:count, :count]
     slots, never = jnp.arange(count, dtype=jnp.int32), jnp.full(count, jnp.inf, similarity.dtype)
     merges = Merges(jnp.zeros_like(slots), never, jnp.zeros_like(slots))
     state = _State(similarity, slots, jnp.ones_like(never), never, jnp.int32(0), merges)

@@ -9,13 +9,14 @@ import numpy as np
 from jax import Array, lax
 
 from bayesclust_jax.runtime import Node
-from bayesclust_jax.stability.bootstrap import block_lengths, correlations, sampler
+from bayesclust_jax.stability.bootstrap import block_lengths, sampler, unit_columns
+from bayesclust_jax.stability.chain import width_for
 from bayesclust_jax.stability.checks import check_indices
 from bayesclust_jax.stability.kmeans import kmeans
 from bayesclust_jax.stability.settings import Settings
-from bayesclust_jax.stability.tree import agglomerate, lowest_members
+from bayesclust_jax.stability.tree import lowest_members, tree_of
 
-MATRIX_BYTES = {"chain": 12, "rounds": 28}  # by cell of a replicate's similarity matrix
+MATRIX_BYTES = 12  # by cell of a replicate's similarity matrix
 
 
 class Source(Node):
@@ -35,7 +36,7 @@ class Source(Node):
     @property
     def replicate_bytes(self) -> int:
         """What one replicate needs while it runs."""
-        return MATRIX_BYTES[self.algorithm] * self.num_regions**2
+        return MATRIX_BYTES * self.num_regions**2
 
     def labeller(self, scales: Array) -> Callable[[Array], Array]:
         """The function from one replicate's draw to its (scale, region) labels."""
@@ -48,7 +49,7 @@ class Source(Node):
         return lax.fori_loop(0, count, lambda at, done: done.at[at].set(label(draws[at])), blank)
 
     def _cuts(self, similarity: Array, scales: Array) -> Array:
-        tree = agglomerate(similarity, self.method, algorithm=self.algorithm)
+        tree = tree_of(similarity, self.num_regions, self.method, self.algorithm)
         return jax.vmap(lowest_members, (None, 0))(tree, scales)
 
 
@@ -94,13 +95,16 @@ class Resampled(Source):
             key = jax.random.wrap_key_data(self.seed, impl="threefry2x32")
             key = jax.random.fold_in(key, draw[0])
             if self.bootstrap == "given":
-                similarity = correlations(self.series[draw[1:]], len(draw) - 1)
+                unit = unit_columns(self.series[draw[1:]], len(draw) - 1)
             else:
-                similarity = correlations(sample(key), self.length)
-            if self.method != "kmeans":
-                return self._cuts(similarity, scales)
-            key = jax.random.fold_in(key, 2**32 - 1)  # a counter that the sample never reaches
-            return lax.map(lambda scale: kmeans(key, similarity, scale, self.capacity), scales)
+                unit = unit_columns(sample(key), self.length)
+            if self.method == "kmeans":
+                key = jax.random.fold_in(key, 2**32 - 1)  # a counter that the sample never reaches
+                products = unit.T @ unit
+                return lax.map(lambda scale: kmeans(key, products, scale, self.capacity), scales)
+            if self.algorithm == "chain":
+                unit = jnp.pad(unit, ((0, 0), (0, width_for(self.num_regions) - self.num_regions)))
+            return self._cuts(unit.T @ unit, scales)
 
         return label
 

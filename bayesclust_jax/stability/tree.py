@@ -54,16 +54,16 @@ def agglomerate(similarity: Any, method: str = "ward", *, algorithm: str | None 
     check_names({method: None}, FORMULAS, "method")
     matrix = similarity if is_traced(similarity) else np.asarray(similarity)
     check_similarity(matrix)
-    return _agglomerate(matrix, method, choose_algorithm(method, algorithm))
+    return tree_of(matrix, len(matrix), method, choose_algorithm(method, algorithm))
 
 
-@partial(jax.jit, static_argnums=(1, 2))
-def _agglomerate(similarity: Array, method: str, algorithm: str) -> Tree:
+@partial(jax.jit, static_argnums=(1, 2, 3))
+def tree_of(similarity: Array, count: int, method: str, algorithm: str) -> Tree:
+    """Of the first `count` regions. The chain copies a matrix unless it has `chain.width_for`."""
     similarity = similarity.astype(jnp.promote_types(similarity.dtype, jnp.float32))
-    into, level, step = (
-        values[1:] for values in ALGORITHMS[algorithm](similarity, FORMULAS[method])
-    )
-    ended = jnp.arange(1, len(similarity), dtype=jnp.int32)
+    merges = ALGORITHMS[algorithm](similarity, count, FORMULAS[method])
+    into, level, step = (values[1:] for values in merges)
+    ended = jnp.arange(1, count, dtype=jnp.int32)
     negated, _, first, second = lax.sort((-level, step, into, ended), num_keys=2)
     return Tree(first, second, -negated, method)
 
