@@ -65,7 +65,7 @@ def test_images(undrawn):
         ("a.csv --scales 30", "only 12 regions"),
         ("a.csv --block-length 48", "shorter --block-length"),
         ("a.csv nowhere.csv", "nowhere.csv: No such file"),
-        ("a.csv --no-header", "a.csv is not a plain table of numbers"),
+        ("a.csv --no-header", "line 1, column '0': '=1+1' is not a number"),
     ],
 )
 def test_a_mistake_is_one_line_and_writes_nothing(line, message):
