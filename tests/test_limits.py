@@ -53,6 +53,11 @@ def growth(num_items):
     return bc.data.curves(table, id="id", time="time", value="value")
 
 
+def long_courses():
+    values = np.broadcast_to(noise(1, 5000, 4), (3500, 5000, 4))
+    return bc.data.timecourse(values, times=np.arange(5000))
+
+
 def joined():
     courses = noise(2000, 3, 2)
     courses[0, 0, 0] = np.nan
@@ -129,6 +134,7 @@ JOBS = {
     "100,000 levels": ("Merge rare levels", lambda: sample(bc.Categorical(), many_levels())),
     "3,000 variables": ("diagonal", lambda: finite(bc.Gaussian()).optimize(noise(500, 3000))),
     "50,000 variables": ("diagonal", lambda: sample(bc.Gaussian(), noise(3, 50_000))),
+    "5,000 times": ("fewer items or times", lambda: sample(bc.TimeCourse(), long_courses())),
     "20,000 knots": ("fewer knots", lambda: sample(bc.Curves(knots=20_000), growth(30_000))),
     "300 knots": ("fewer knots", lambda: sample(bc.Curves(knots=300), growth(10_000))),
     "a product": (
@@ -213,7 +219,9 @@ def outcomes():
 def test_an_oversized_job_is_refused(outcomes, name):
     raised, last_words = outcomes
     assert name in raised, last_words
-    assert re.match(rf"ValueError: .*(GB|limit).*{JOBS[name][0]}", raised[name]), raised[name]
+    assert re.match(rf"ValueError: .*(GB|limit|at most).*{JOBS[name][0]}", raised[name]), raised[
+        name
+    ]
 
 
 def run_capped(names):

@@ -60,3 +60,13 @@ def test_partitions_follow_the_chinese_restaurant():
 def test_mistakes_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         MODEL.simulate(**arguments)
+
+
+def test_levels_have_the_chosen_probabilities():
+    chances = np.array([[0.2, 0.8, 0.5, 0.0, 0.5], [1.0, 0.0, 0.1, 0.3, 0.6]])
+    data = bc.Mixture(bc.Categorical()).simulate(
+        sizes=[4000, 4000], parameters={"probability": chances}, num_features=2, num_levels=[2, 3]
+    )
+    for codes, expected in zip(data.values.astype(int).reshape(2, -1, 2), chances, strict=True):
+        shares = np.bincount((codes + np.array([0, 2])).ravel(), minlength=5) / 4000
+        assert (np.abs(shares - expected) <= 4 * np.sqrt(expected * (1 - expected) / 4000)).all()

@@ -243,3 +243,9 @@ def test_simulations_have_the_chosen_parameters():
 def test_faults_are_named(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_a_feature_that_varies_only_by_rounding_is_constant():
+    values = np.array([[0.1 + 0.2, 1.0], [0.3, 2.0]] * 2)
+    statistics = prepared(bc.Gaussian("diagonal"), values)[1].statistics
+    np.testing.assert_allclose(statistics[:, :3], [[1, 0, 0]] * 4, atol=1e-12)

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy import sparse
 from sklearn.model_selection import PredefinedSplit
 
 from bayesclust_jax import NearestShrunkenCentroids as Classifier
@@ -182,3 +183,25 @@ def test_heterogeneity_is_not_rounded_and_needs_two_samples():
         nsc.heterogeneity(*tumours(sizes=(14, 1, 14)))
     with pytest.raises(ValueError, match="y_test has 0 of class 'C'"):
         nsc.heterogeneity(X, y, X[:20], y[:20])
+
+
+def test_groups_and_folds_named_in_another_order_are_refused():
+    patients = pd.Series(np.arange(30) // 2, X.index)[::-1]
+    with pytest.raises(ValueError, match="groups names the samples in another order"):
+        Classifier().fit(X, y, groups=patients)
+    with pytest.raises(ValueError, match="cv names the samples in another order"):
+        Classifier(cv=patients % 3).fit(X, y)
+
+
+def test_sparse_samples_give_the_dense_result():
+    dense = X.clip(lower=0)
+    expected = Classifier().fit(dense, y)
+    matrix = sparse.csr_array(dense.to_numpy())
+    assert_allclose(
+        Classifier().fit(matrix, y).predict_proba(matrix), expected.predict_proba(dense)
+    )
+    cells = pytest.importorskip("anndata").AnnData(dense)
+    cells.X = matrix
+    model = Classifier().fit(cells, y)
+    assert model.selected_features_.tolist() == expected.selected_features_.tolist()
+    assert_allclose(model.predict_proba(cells), expected.predict_proba(dense))
