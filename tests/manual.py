@@ -2,9 +2,7 @@
 
 import os
 import shlex
-import shutil
 from glob import glob
-from pathlib import Path
 
 import jax
 from typer.testing import CliRunner
@@ -22,6 +20,6 @@ def run_command(line):
     words = shlex.split(line, comments=True)
     words = [match for word in words for match in sorted(glob(word)) or [word]]
     if "--out" in words:  # a page's commands are alternatives, which may name the same folder
-        shutil.rmtree(Path(words[words.index("--out") + 1]).name, ignore_errors=True)
+        words.append("--overwrite")
     result = CliRunner().invoke(app, words, catch_exceptions=False)
     assert result.exit_code == 0, result.output
