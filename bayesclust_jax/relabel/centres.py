@@ -27,7 +27,7 @@ def data_based(z: ArrayLike, data: ArrayLike, num_components: int | None = None)
     x = _standardised(data, z.shape[1])
     if num_components > 1 and not x.size:
         raise ValueError("Every column of data is constant or empty, so none tells clusters apart")
-    check_size(*z.shape, num_components, 48 * x.shape[1] * (len(z) * num_components + len(x)))
+    check_size((*z.shape, num_components), 48 * x.shape[1] * (len(z) * num_components + len(x)))
     with full_precision():
         moments = np.asarray(_moments(z, x, num_components))
         centres, scales = _learn(moments, x)

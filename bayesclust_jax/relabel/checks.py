@@ -41,13 +41,13 @@ def check_allocations(
             f"z has the label {largest}, but the labels of {num_components} components are 0 to "
             f"{num_components - 1}. Subtract 1 from labels that count from 1."
         )
-    check_size(*z.shape, num_components)
+    check_size((*z.shape, num_components))
     return z.astype(np.min_scalar_type(num_components), copy=False), int(num_components)
 
 
-def check_size(num_draws: int, num_items: int, num_components: int, extra_bytes: int = 0) -> None:
-    """Refuse draws whose K x K costs and mean memberships, with `extra_bytes`, would not fit."""
-    size = int(num_components)
+def check_size(shape: tuple[int, ...], extra_bytes: int = 0) -> None:
+    """Refuse a (draw, item, K) job whose costs and mean, with `extra_bytes`, would not fit."""
+    num_draws, num_items, size = map(int, shape)
     job = f"Relabelling {num_draws:,} draws of {size:,} components"
     job += f" and {num_items:,} items" * (num_items > 0)
     advice = "Number the labels 0, 1, 2, ..., thin the draws, or use fewer items."

@@ -80,7 +80,7 @@ class Draws:
         assert self.log_joint is not None
         each = tables(self.named, self.shared, self.log_joint)
         first, num_draws = next(each), len(next(iter(self.named.values())))
-        check_size(num_draws, *first.shape, extra_bytes=18 * num_draws * first.size)
+        check_size((num_draws, *first.shape), extra_bytes=18 * num_draws * first.size)
         p = np.empty((num_draws, *first.shape))
         for draw, table in enumerate(chain([first], each)):
             check_same("items", first_draw=len(first), log_joint=len(table))

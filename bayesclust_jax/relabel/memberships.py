@@ -35,7 +35,7 @@ class Memberships:
     def on_device(cls, p: Any, floor: float = 0.0) -> Self:
         """From a user's (draw, item, K) array. An accelerator takes it as one block."""
         p = real_array("p", p, "(draw, item, K)", 3)
-        check_size(*p.shape, extra_bytes=10 * p.size)
+        check_size(p.shape, extra_bytes=10 * p.size)
         memberships = cls(p, floor)
         if jax.default_backend() != "cpu":
             with full_precision():
@@ -80,7 +80,7 @@ class Memberships:
 
 
 def _fill(block: np.ndarray, p: np.ndarray, floor: float) -> bool:
-    """Copy, clip and renormalise `p` while it is in the cache. False if it is no probabilities."""
+    """Copy, clip and renormalise `p` while it is in the cache. False if it is not valid."""
     block[:] = p.swapaxes(1, 2)
     if not _in_range(block):
         return False

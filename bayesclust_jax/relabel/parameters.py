@@ -23,7 +23,7 @@ def pra(parameters: Parameters, pivot: Any) -> Relabelling:
     """
     named = check_parameters(parameters)
     draws = _side_by_side(named)
-    check_size(len(draws), 0, draws.shape[1], extra_bytes=2 * draws.nbytes)
+    check_size((len(draws), 0, draws.shape[1]), extra_bytes=2 * draws.nbytes)
     if not isinstance(pivot, Mapping) and np.ndim(pivot) == 0:
         target = draws[check_draw("pivot", np.asarray(pivot).item(), len(draws))]
     else:

@@ -17,7 +17,7 @@ def tally(counts: Array, labels: Array, count: Array) -> Array:
     labels = labels.astype(np.min_scalar_type(no_label))
     counted = jnp.where(jnp.arange(len(labels))[:, None, None] < count, labels, no_label)
 
-    def add(counts: Array, chunk: Array) -> tuple[Array, None]:
+    def add(counts: Array, chunk: tuple[Array, Array]) -> tuple[Array, None]:
         for rows, columns in zip(*lax.optimization_barrier(chunk), strict=True):
             counts += rows[:, :, None] == columns[:, None, :]
         return counts, None

@@ -3,6 +3,7 @@
 import sys
 
 import jax
+import xarray as xr
 
 import bayesclust_jax as bc
 from tests.stability.known import networks
@@ -28,3 +29,9 @@ if __name__ == "__main__":
     )
     assert jax.device_count() == 4
     analysis("all").to_netcdf(path)
+    if number == "1":  # its own two devices, while the other process does not take part
+        alone = (
+            bc.basc(networks(signal=0.5), [3, 5], resamples=37, devices=devices, progress_bar=False)
+            for devices in (jax.local_devices(), None)
+        )
+        xr.testing.assert_identical(*alone)
