@@ -10,6 +10,7 @@ import psutil
 
 from bayesclust_jax.runtime import full_precision
 
+SMALL_BYTES = 2**26
 _MEMBERSHIPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # By controller, which version 2 leaves unnamed: the limit, and the use that cannot be reclaimed.
 _GROUP_FILES = {
@@ -46,6 +47,12 @@ def require_memory(needed: float, job: str, advice: str) -> None:
             f"{job} would need about {needed / 1e9:,.1f} GB of memory, but "
             f"{available / 1e9:,.1f} GB is available. {advice}"
         )
+
+
+def require_if_large(needed: float, job: str, advice: str) -> None:
+    """`require_memory`, for a step so frequent that a millisecond of asking would slow it."""
+    if needed > SMALL_BYTES:
+        require_memory(needed, job, advice)
 
 
 def _left_in_ulimits() -> Iterator[int]:

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 MAX_SIMULATED_LENGTH = 100_000  # of a sequence that waits for its end state
 STEP_EVENTS = 6  # that take as much memory as the arrays of one step
-FEW_EVENTS = 1_000_000  # for which it is not worth asking about memory
 
 
 def template(family: "MarkovChain", num_items: int, design: dict[str, Any]) -> xr.Dataset:
@@ -55,7 +54,7 @@ def filled(
 
 def owners_of_sessions(counts: np.ndarray) -> np.ndarray:
     """Each session's item, from how many each item has."""
-    _require_events(counts.sum(dtype=float), "num_sessions, or raise last_session")
+    require_values(counts.sum(dtype=float), "num_items or num_sessions, or raise last_session")
     return np.repeat(np.arange(len(counts)), counts)
 
 
@@ -73,13 +72,15 @@ def walk(
     active, state = np.arange(len(clusters)), np.full(len(clusters), count)
     drawn: list[tuple[np.ndarray, np.ndarray]] = []
     if lengths is not None:
-        _require_events(lengths.sum(dtype=float) + STEP_EVENTS * float(lengths.max()), "length")
+        require_values(
+            lengths.sum(dtype=float) + STEP_EVENTS * float(lengths.max()), "num_items or length"
+        )
     while len(active):
         if lengths is None and len(drawn) > MAX_SIMULATED_LENGTH:
             raise ValueError("A sequence does not end. Give the end state more probability.")
         if lengths is None and len(drawn).bit_count() == 1:  # enough until the steps have doubled
             most = sum(len(past) for past, _ in drawn) + len(active) * len(drawn)
-            _require_events(most, "give the end state more probability")
+            require_values(most, "num_items, or give the end state more probability")
         state = draw_outcomes(rng, totals, clusters[active] * (count + 1) + state)
         going = (
             state < count if lengths is None else (state < count) & (len(drawn) < lengths[active])
@@ -105,8 +106,3 @@ def _as_data(
         "sequences", items, np.bincount(owners[sessions], minlength=len(items)), variables
     )
     return with_alphabet(data.assign_coords(label=np.array(alphabet, object)), alphabet)
-
-
-def _require_events(count: float, settings: str) -> None:
-    if count > FEW_EVENTS:
-        require_values(count, f"num_items or {settings}")
