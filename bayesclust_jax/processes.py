@@ -63,7 +63,9 @@ class Processes:
         return self.concatenated([part["value"] if table else part for part in parts])
 
     def sample(self, data: Any, also: np.ndarray) -> Any:
-        """Items spread evenly over those of all processes, and these `also`."""
+        """Items spread evenly over those of all processes, one of each length, and these `also`."""
+        if "num_rows" in getattr(data, "data_vars", ()):
+            also = np.union1d(also, np.unique(data["num_rows"], return_index=True)[1])
         count = data.sizes["item"]
         step = -(-self.joined(np.array([count])).sum() // PRIOR_ITEMS)
         return self.pooled(data, np.union1d(np.arange(0, count, step), also))
@@ -93,6 +95,6 @@ class Processes:
 def _unnamed(data: Any) -> Any:
     if isinstance(data, xr.Dataset):
         if "row" not in data.dims:
-            raise ValueError('Joined data cannot be shared among processes. Use shard="chains".')
+            raise ValueError('Counts and joined data must be in one process. Use shard="chains".')
         data = ragged.packed(data)
     return data.drop_vars([name for name, coord in data.coords.items() if "item" in coord.dims])

@@ -53,7 +53,7 @@ class Result(ABC):
                 family = FAMILIES[run["family"]].from_settings(run["settings"])
             except LookupError as lacking:
                 return cls(idata, _Unavailable(str(lacking)))  # type: ignore[arg-type]
-            return cls(idata, family.resolve(tables.observed(idata)))
+            return cls(idata, family.resolve(tables.scaled_to(idata)))
 
     def _with_family(self, family: Family) -> Self:
         if json.loads(json.dumps(family.settings)) != self._run["settings"]:
@@ -62,7 +62,7 @@ class Result(ABC):
                 f"family= has {family.settings}."
             )
         with full_precision():
-            return type(self)(self.idata, family.resolve(self._data))
+            return type(self)(self.idata, family.resolve(tables.scaled_to(self.idata)))
 
     @cached_property
     def _run(self) -> dict[str, Any]:

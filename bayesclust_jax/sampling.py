@@ -26,6 +26,7 @@ from bayesclust_jax.mcmc.schedule import Moves, check_moves
 from bayesclust_jax.mcmc.state import Model, Problem
 from bayesclust_jax.mcmc.warm import last_states
 from bayesclust_jax.processes import Processes
+from bayesclust_jax.summaries import tables
 
 if TYPE_CHECKING:
     from bayesclust_jax.mixture import Mixture
@@ -59,15 +60,18 @@ class Sampling:
                 "save each process's fit, and extend it."
             )
         self.checkpoint = None if where.checkpoint is None else Checkpoint(where.checkpoint)
+        self.pooled: Data = None  # items of all processes, to which priors were scaled
         self.processes = processes = Processes(mesh if where.shard == "items" else None)
         if mesh is None or where.shard == "chains":
             problem = mixture._problem(data, rounded=moves is None)
             self.placement, self.model = Placement(problem, mesh), problem.model
             self.items = problem.items.take(slice(problem.items.num_real))
             return
-        pooled = processes.sample(data, blanks.witnesses(data)) if processes.count > 1 else data
+        if processes.count > 1:
+            self.pooled = processes.sample(data, blanks.witnesses(data))
         total = int(processes.joined(np.array([data.sizes["item"]])).sum())
-        self.model = Model(mixture.family.resolve(pooled), mixture.partition.resolve(total))
+        family = mixture.family.resolve(data if self.pooled is None else self.pooled)
+        self.model = Model(family, mixture.partition.resolve(total))
         self.placement = ItemShards(self.model, data, mesh, processes)
         self.items = self.model.family.reduce(data)
 
@@ -151,6 +155,8 @@ class Sampling:
             num_superchains=plan.num_superchains, moves=[move.name for move in run.moves],
         )  # fmt: skip
         continuation.add(fit.idata, run.progress.arrays(self.placement))
+        if self.pooled is not None:
+            fit.idata[tables.POOLED] = tables.as_group(self.pooled)
         fit._moves = self.moves
         return fit
 
@@ -166,6 +172,7 @@ class Sampling:
             "priors in force": family.described_priors | partition.described_priors,
             "model function": float(_probe(self.model, self.items.take(slice(100)))),
             "moves": [[move.name, str(vars(move))] for move in self.moves or []],
+            "schedule of moves": [move.name for move in run.moves],
             "start": _digest(own[name] for own in origin for name in sorted(own)),
             "heats": _digest(plan.pop("ladder") or []),
             **plan,

@@ -85,6 +85,20 @@ def test_a_run_that_ended_short_is_extended_until_it_converges():
     assert short.extend(progress_bar=False).converged
 
 
+def test_a_resumed_extension_keeps_only_the_draws_that_it_had_kept(tmp_path):
+    fit, options = sample(num_samples=20), {"max_sweeps": 30, "checkpoint": tmp_path}
+    with pytest.warns(bc.ConvergenceWarning):
+        assert_same(fit.extend(**options), fit.extend(**options))
+
+
+def test_new_chains_start_from_every_superchain_of_an_earlier_fit(monkeypatch):
+    fit, start, seen = sample(num_samples=8, num_chains=32), Placement.start, []
+    monkeypatch.setattr(Placement, "start", lambda *a: seen.append(a[-2]) or start(*a))
+    sample(num_samples=8, init=fit)
+    last = fit.idata["posterior"]["concentration"].values[::8, -1]
+    assert [given["concentration"] for given in seen] == last.tolist()
+
+
 def test_replicas_are_extended():
     options = {"heats": 3, "num_warmup": 30}
     longer = sample(num_samples=20, **options).extend(20, progress_bar=False)

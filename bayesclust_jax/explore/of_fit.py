@@ -10,7 +10,7 @@ from bayesclust_jax.arguments import check_count, check_names
 from bayesclust_jax.explore.prior_draws import prior_groups
 from bayesclust_jax.plots import predictive as plots
 from bayesclust_jax.result import Result
-from bayesclust_jax.summaries import checks, predictive
+from bayesclust_jax.summaries import checks, predictive, tables
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,7 +34,7 @@ class Checkable(Result):
 
     @model.setter
     def model(self, model: "Mixture") -> None:
-        family, partition = model._resolved(self._data)[0]
+        family, partition = model._resolved(tables.scaled_to(self.idata))[0]
         given = {"the family": type(family).__name__, "the partition": type(partition).__name__}
         given |= family.described_priors | partition.described_priors
         own = {"the family": self._run["family"], "the partition": self._run["partition"]}

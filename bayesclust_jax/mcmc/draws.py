@@ -89,6 +89,7 @@ class Store:
         return arrays | {name: np.array(getattr(self, name)) for name in _COUNTERS}
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self.draws, self.allocations = {}, {}
         traces = {n.removeprefix("draw."): v for n, v in arrays.items() if n.startswith("draw.")}
         for row, sweep in enumerate(arrays["sweep"].tolist()):
             self.draws[sweep] = self._trimmed({name: v[:, row] for name, v in traces.items()})

@@ -51,7 +51,9 @@ class Run:
     def begin(self, index: int, num_clusters: int, capacity: int = 0) -> Walker:
         capacity = capacity or max(capacity_for(num_clusters, self.problem), self.progress.capacity)
         self._reserve(capacity)
-        given = dict(self.starts[index % len(self.starts)])
+        # An earlier fit's chains may be branches, so the starts are spread over all of them.
+        stride = max(1, len(self.starts) // self.plan.num_superchains)
+        given = dict(self.starts[index * stride % len(self.starts)])
         if "labels" in given:
             given["labels"] = self.placement.with_blanks(given["labels"])
         counts = np.int64(self.plan.num_warmup), np.int64(num_clusters)
@@ -59,6 +61,11 @@ class Run:
         return Replicas.of(chain, self.plan.ladder) if self.plan.ladder else chain
 
     def restore(self, arrays: Arrays) -> None:
+        if (then := int(arrays["num_items"])) != (now := int(self.problem.items.num_real)):
+            raise ValueError(
+                f"These chains cover {then:,} items, and {now:,} are here. Every process must "
+                'extend its own fit, with devices="all" and shard="items".'
+            )
         self.progress.restore(arrays, self.begin(0, 1, int(arrays["capacity"])), self.placement)
 
     def complete(self, progress_bar: bool = False, after_chunk: Callable[[], Any] = int) -> Draws:

@@ -43,6 +43,7 @@ class Progress:
             axis = _item_axis(path)
             arrays[_name(path)] = leaf if axis is None else placement.without_blanks(leaf, axis)
         arrays |= {"num_chains": np.array(len(self.chains)), "capacity": np.array(capacity)}
+        arrays["num_items"] = np.array(placement.problem.items.num_real)
         return arrays | {name: np.array(getattr(self, name)) for name in _COUNTERS}
 
     def restore(self, arrays: Mapping[str, np.ndarray], like: Walker, placement: Placement) -> None:

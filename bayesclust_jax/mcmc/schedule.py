@@ -51,7 +51,8 @@ def _default(model: Model, items: Items, heated: bool, sharded: bool) -> list[m.
     # With every component taken, a split must wait for a merge, which M3 makes in one step.
     fixed = isinstance(model.partition, FiniteMixture) and model.partition.is_fixed
     regrouping = [m.M3(tries=2, block=block)] if fixed else []
-    if family.affinity_is_predictive and not heated and num_items <= FEW_ITEMS:
+    few = (items.num_real if sharded else num_items) <= FEW_ITEMS
+    if family.affinity_is_predictive and not heated and few:
         return [m.CollapsedGibbs(), m.SplitMerge(12), *regrouping]
 
     passes = 1 if family.gradient_scales else min(5, 1 + 1000 // num_items)

@@ -4,7 +4,7 @@ import numpy as np
 
 from bayesclust_jax.families import Data, Family
 from bayesclust_jax.processes import Processes
-from bayesclust_jax.summaries.alignment import ALIGNMENT_ITEMS, Alignment, align
+from bayesclust_jax.summaries.alignment import MOST_ITEMS, Alignment, align
 from bayesclust_jax.summaries.membership import Mixtures
 from bayesclust_jax.summaries.point_partition import (
     MAX_SEARCHED_ITEMS,
@@ -31,6 +31,6 @@ def alignment(
     processes: Processes, family: Family, data: Data, mixtures: Mixtures, labels: np.ndarray
 ) -> Alignment:
     """Every process aligns the same few items of all, and so gets the same result."""
-    chosen = from_every_cluster(labels, ALIGNMENT_ITEMS // processes.count)
+    chosen = from_every_cluster(labels, MOST_ITEMS // processes.count)
     items = family.reduce(processes.pooled(data, chosen))
     return align(family, items, mixtures, processes.joined(labels[chosen]))

@@ -7,10 +7,10 @@ import numpy as np
 
 from bayesclust_jax.families import Family, Items
 from bayesclust_jax.relabel.stephens import stephens_streamed
-from bayesclust_jax.summaries.membership import Mixtures, scored
+from bayesclust_jax.summaries.membership import HELD_CELLS, Mixtures, scored
 from bayesclust_jax.summaries.subsampling import evenly, from_every_cluster
 
-ALIGNMENT_ITEMS = 1000
+FEWEST_ITEMS, ITEMS_PER_CLUSTER, MOST_ITEMS = 250, 30, 1000  # on which draws are compared
 ALIGNMENT_DRAWS = 400  # that settle Stephens' mean, to which all draws are then matched
 MIN_OVERLAP = 0.1  # of a cluster and its slot, as a share of the smaller
 
@@ -23,6 +23,10 @@ class Alignment(NamedTuple):
     slot_of_cluster: np.ndarray  # (draw, cluster), always occupied
 
 
+def items_to_align(num_clusters: int) -> int:
+    return int(np.clip(ITEMS_PER_CLUSTER * num_clusters, FEWEST_ITEMS, MOST_ITEMS))
+
+
 def align(family: Family, items: Items, mixtures: Mixtures, labels: np.ndarray) -> Alignment:
     """Stephens' method, started from `labels`, with empty columns for draws of fewer clusters.
 
@@ -32,23 +36,23 @@ def align(family: Family, items: Items, mixtures: Mixtures, labels: np.ndarray) 
     num_draws, capacity = mixtures.occupied.shape
     num_clusters = labels.max() + 1
     width = max(num_clusters, np.flatnonzero(mixtures.occupied.any(0))[-1] + 1)
-    chosen = from_every_cluster(labels, ALIGNMENT_ITEMS)
+    chosen = from_every_cluster(labels, items_to_align(num_clusters))
     items, point = items.take(chosen), np.eye(width)[labels[chosen]]
     members = point[:, :num_clusters].T
-    comparisons: list[tuple[np.ndarray, ...]] = []  # of the latest pass, to save making another
+    comparisons: list[tuple[np.ndarray, ...]] = []  # of the last pass, to save making another
 
     def batches(some: Mixtures) -> Iterator[np.ndarray]:
-        comparisons.clear()
-        for batch in scored(family, items, some):
-            probabilities = _resized(batch.probabilities, width)
+        return (_resized(batch.probabilities, width) for batch in scored(family, items, some))
+
+    def compared() -> Iterator[np.ndarray]:
+        for probabilities in batches(mixtures):
             comparisons.append(_compared(members, probabilities))
             yield probabilities
 
-    few = mixtures.take(evenly(num_draws, ALIGNMENT_DRAWS))
-    mean = stephens_streamed(lambda: batches(few), start=point).probabilities
-    permutations = stephens_streamed(
-        lambda: batches(mixtures), start=mean, max_rounds=1
-    ).permutations
+    most = min(ALIGNMENT_DRAWS, HELD_CELLS // point.size)
+    few = list(batches(mixtures.take(evenly(num_draws, most))))
+    mean = stephens_streamed(lambda: few, start=point).probabilities
+    permutations = stephens_streamed(compared, start=mean, max_rounds=1).permutations
     cluster_of_slot, nearest_slot, related = map(np.concatenate, zip(*comparisons, strict=True))
 
     # A permutation must pair a cluster that a draw lacks with something, even a stranger.

@@ -16,6 +16,7 @@ MAX_MCSE = 0.01
 MIN_DRAWS = 8
 NEARLY_CONSTANT_SHARE = 0.95
 MAX_EXCURSION_SHARE = 0.2
+FAR_OUT = 3  # interquartile ranges beyond a quartile
 ROUNDING = 1e-12
 
 
@@ -39,7 +40,8 @@ def diagnose(
     95% of the draws share a value, those statistics rest on a few excursions from it. Such a trace
     also passes if its mean and the share of draws away from that value both have a Monte Carlo
     error under 0.01, and no half of a chain is away for more than a fifth of its draws.
-    With `num_superchains`, halves of those take the place of halves of chains.
+    With `num_superchains`, halves of those take the place of halves of chains, and no chain may
+    spend its last quarter far from the rest.
     """
     # Stuck chains have no variance, and R-hat divides by it.
     with np.errstate(all="ignore"):
@@ -77,6 +79,8 @@ def _diagnose(name: str, trace: np.ndarray, num_superchains: int | None) -> Diag
 
     if not np.ptp(trace, axis=1).any():
         reason = "chains are stuck at different values"
+    elif groups < len(trace) and _has_a_stray(trace):
+        reason = "a chain left the others and stayed away"
     elif rhat <= MAX_RHAT and ess >= MIN_ESS:
         reason = ""
     elif np.mean(~away) >= NEARLY_CONSTANT_SHARE:
@@ -97,6 +101,13 @@ def _diagnose(name: str, trace: np.ndarray, num_superchains: int | None) -> Diag
     else:
         reason = "too few draws"
     return Diagnosis(name, rhat, ess, mcse, not reason, reason)
+
+
+def _has_a_stray(trace: np.ndarray) -> bool:
+    """Whether a chain ends far out. Nested R-hat would take that for its superchain's spread."""
+    low, high = np.quantile(trace, [0.25, 0.75])
+    last = trace[:, -max(MIN_DRAWS, trace.shape[1] // 4) :]
+    return bool((np.maximum(low - last, last - high) > FAR_OUT * (high - low)).all(1).any())
 
 
 def _halves(trace: np.ndarray) -> np.ndarray:

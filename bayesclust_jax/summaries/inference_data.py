@@ -88,7 +88,11 @@ def build(
     )
     unaligned.attrs = {"parameters": json.dumps(list(slots)), "shared": json.dumps(list(shared))}
 
-    probabilities = stored.mean_membership(family, items, unaligned, len(clusters))
+    scoring, groups = (family, items, unaligned, len(clusters)), {}
+    if allocations.size <= LOG_LIKELIHOOD_CELLS:
+        probabilities, groups["log_likelihood"] = stored.membership_and_log_likelihood(*scoring)
+    else:
+        probabilities = stored.mean_membership(*scoring)
     clustering = xr.Dataset(
         {"label": ("item", labels), "membership": (("item", "cluster"), probabilities)},
         {"item": data["item"].variable, "cluster": clusters},
@@ -100,9 +104,7 @@ def build(
         "unaligned": unaligned,
         "clustering": clustering,
         "parameters": _summarised(parameters),
-    }
-    if allocations.size <= LOG_LIKELIHOOD_CELLS:
-        groups["log_likelihood"] = stored.log_likelihood(family, items, unaligned)
+    } | groups
     return xr.DataTree.from_dict(groups)
 
 

@@ -1,18 +1,21 @@
 """Each draw's membership probabilities, computed a few draws at a time."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.nn import logsumexp
 
+from bayesclust_jax import machine
 from bayesclust_jax.blocks import by_blocks
 from bayesclust_jax.families import Family, Items
+from bayesclust_jax.mcmc.blanks import MOST_ROUNDED, rounded_up
 from bayesclust_jax.runtime import full_precision
 
-BATCH_CELLS = 500_000  # draws x items x slots held at once
+BATCH_CELLS = 500_000  # draws x items x slots in one call
+HELD_CELLS = 32_000_000  # in the calls of all threads
 
 
 class Mixtures(NamedTuple):
@@ -45,7 +48,10 @@ def _score(family: Family, items: Items, mixtures: Mixtures) -> Scores:
             scores = jnp.where(jnp.isnan(scores), -jnp.inf, scores)
             joint = jnp.where(mixture.occupied, scores + jnp.log(mixture.weights), -jnp.inf)
             unoccupied = jnp.where(mixture.occupied, -jnp.inf, scores).max(1)
-            return Scores(jax.nn.softmax(joint), logsumexp(joint, axis=1), unoccupied)
+            top = jnp.nan_to_num(joint.max(1, keepdims=True), neginf=0.0)
+            masses = jnp.exp(joint - top)
+            total = masses.sum(1, keepdims=True)
+            return Scores(masses / total, (top + jnp.log(total))[:, 0], unoccupied)
 
         return by_blocks(some, (items.statistics, items.rows))
 
@@ -69,17 +75,25 @@ def scored(family: Family, items: Items, mixtures: Mixtures) -> Iterator[Scores]
     """The items scored under each draw, a batch at a time."""
     (num_draws, width), num_items = mixtures.weights.shape, len(items.statistics)
     # Few counts of slots occur, so that code is reused.
-    capacity = max(8 if family.gradient_scales else 16, 1 << (width - 1).bit_length())
-    length = int(np.clip(BATCH_CELLS // (num_items * capacity), 1, 64))
+    capacity = max(4 if family.gradient_scales else 16, 1 << (width - 1).bit_length())
+    # So do few counts of items, unless they are so many that a copy costs more than compiling.
+    rows = rounded_up(num_items) if num_items <= MOST_ROUNDED else num_items
+    length = int(np.clip(BATCH_CELLS // (rows * capacity), 1, 64))
     with full_precision():
-        items = jax.device_put(items.take(slice(None)))
-    for first in range(0, num_draws, length):
+        index = slice(None) if rows == num_items else np.arange(rows) % num_items
+        items = jax.device_put(items.take(index))
+
+    def batch(first: int) -> Scores:
         # A short last batch is padded, or it would compile again.
-        batch = mixtures.take(np.minimum(np.arange(first, first + length), num_draws - 1))
-        with full_precision():
-            scores = jax.device_get(_score(family, items, _padded(batch, capacity)))
-        probabilities, *densities = (part[: num_draws - first] for part in scores)
-        yield Scores(probabilities[..., :width], *densities)
+        some = mixtures.take(np.minimum(np.arange(first, first + length), num_draws - 1))
+        scores = jax.device_get(_score(family, items, _padded(some, capacity)))
+        probabilities, *densities = (part[: num_draws - first, :num_items] for part in scores)
+        return Scores(probabilities[..., :width], *densities)
+
+    yield from machine.in_threads(batch, [0])  # alone, so that it compiles once
+    at_once = int(np.clip(HELD_CELLS // (length * rows * capacity), 1, 4 * machine.num_cores()))
+    for firsts in itertools.batched(range(length, num_draws, length), at_once):
+        yield from machine.in_threads(batch, firsts)
 
 
 def slot_probabilities(family: Family, items: Items, mixtures: Mixtures) -> Iterator[np.ndarray]:

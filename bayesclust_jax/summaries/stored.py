@@ -1,7 +1,7 @@
 """What is computed from the draws as they were sampled: the group `unaligned`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import jax
@@ -12,7 +12,7 @@ from scipy.special import logsumexp
 
 from bayesclust_jax.families import Data, Family, Items
 from bayesclust_jax.summaries.coclustering import coclustering
-from bayesclust_jax.summaries.membership import Mixtures, aligned_probabilities, scored
+from bayesclust_jax.summaries.membership import Mixtures, Scores, aligned_probabilities, scored
 from bayesclust_jax.summaries.subsampling import draws_to_average, evenly
 
 MAX_COCLUSTERING_ITEMS = 10_000
@@ -38,30 +38,66 @@ def mixtures_of(unaligned: xr.Dataset) -> Mixtures:
 
 
 def membership_draws(
-    family: Family, items: Items, unaligned: xr.Dataset, count: int, some: Any = slice(None)
+    family: Family, items: Items, unaligned: xr.Dataset, count: int
 ) -> Iterator[np.ndarray]:
-    """The (item, cluster) probabilities of `some` of the pooled draws, over `count` clusters."""
-    cluster_of_slot = pooled(unaligned["cluster_of_slot"].to_numpy())[some]
-    mixtures = mixtures_of(unaligned).take(some)
-    return aligned_probabilities(family, items, mixtures, cluster_of_slot, count)
+    """The (item, cluster) probabilities of the pooled draws, over `count` clusters."""
+    cluster_of_slot = pooled(unaligned["cluster_of_slot"].to_numpy())
+    return aligned_probabilities(family, items, mixtures_of(unaligned), cluster_of_slot, count)
+
+
+def _averaged_draws(unaligned: xr.Dataset) -> np.ndarray:
+    sizes = unaligned.sizes
+    return evenly(sizes["chain"] * sizes["draw"], draws_to_average(sizes["item"]))
+
+
+def _summed(probabilities: np.ndarray, cluster_of_slot: np.ndarray, count: int) -> np.ndarray:
+    """(item, cluster) sums over some draws."""
+    return (probabilities @ (1.0 * (cluster_of_slot[..., None] == np.arange(count)))).sum(0)
 
 
 def mean_membership(family: Family, items: Items, unaligned: xr.Dataset, count: int) -> np.ndarray:
     """(item, cluster) probabilities, averaged over the stored draws, for old items or new."""
-    sizes = unaligned.sizes
-    some = evenly(sizes["chain"] * sizes["draw"], draws_to_average(sizes["item"]))
-    return sum(membership_draws(family, items, unaligned, count, some), np.zeros(())) / len(some)
+    some, total = _averaged_draws(unaligned), np.zeros((len(items.statistics), count))
+    left = pooled(unaligned["cluster_of_slot"].to_numpy())[some]
+    for batch in scored(family, items, mixtures_of(unaligned).take(some)):
+        now, left = np.split(left, [len(batch.probabilities)])
+        total += _summed(batch.probabilities, now, count)
+    return total / len(some)
+
+
+def membership_and_log_likelihood(
+    family: Family, items: Items, unaligned: xr.Dataset, count: int
+) -> tuple[np.ndarray, xr.Dataset]:
+    """`mean_membership` and `log_likelihood`, for the cost of scoring once."""
+    some, total = _averaged_draws(unaligned), np.zeros((len(items.statistics), count))
+    cluster_of_slot = pooled(unaligned["cluster_of_slot"].to_numpy())
+
+    def batches() -> Iterator[Scores]:
+        first = 0
+        for batch in scored(family, items, mixtures_of(unaligned)):
+            now = some[(some >= first) & (some < first + len(batch.probabilities))]
+            total[:] += _summed(batch.probabilities[now - first], cluster_of_slot[now], count)
+            first += len(batch.probabilities)
+            yield batch
+
+    likelihood = _log_likelihood(batches(), unaligned)
+    return total / len(some), likelihood
 
 
 def log_likelihood(family: Family, items: Items, unaligned: xr.Dataset) -> xr.Dataset:
     """Each item's log density under each stored draw, its label summed out."""
+    return _log_likelihood(scored(family, items, mixtures_of(unaligned)), unaligned)
+
+
+def _log_likelihood(batches: Iterable[Scores], unaligned: xr.Dataset) -> xr.Dataset:
     allocations = unaligned["allocation"]
     mixtures, values, done = mixtures_of(unaligned), np.empty(allocations.shape), 0
     rows, predictive = pooled(values), np.full(allocations.shape[-1], -np.inf)
-    for batch in scored(family, items, mixtures):
+    for batch in batches:
         rows[done : done + len(batch.log_occupied)] = batch.log_occupied
         done += len(batch.log_occupied)
-        predictive = np.logaddexp(predictive, logsumexp(batch.log_unoccupied, axis=0))
+        if (batch.log_unoccupied > -np.inf).any():
+            predictive = np.logaddexp(predictive, logsumexp(batch.log_unoccupied, axis=0))
     # Unoccupied components get the prior predictive. One draw of the prior would be right on
     # average, but leave-one-out averages reciprocals.
     unoccupied = (mixtures.weights * ~mixtures.occupied).sum(1)

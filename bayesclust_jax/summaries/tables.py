@@ -9,6 +9,7 @@ import xarray as xr
 from bayesclust_jax.arguments import check_names
 
 DERIVED = "derived"  # marks what `observed_data` holds only for predictive checks
+POOLED = "pooled_data"  # the group with items of all processes, if each had its own
 
 
 def as_group(data: xr.DataArray | xr.Dataset) -> xr.Dataset:
@@ -16,11 +17,16 @@ def as_group(data: xr.DataArray | xr.Dataset) -> xr.Dataset:
     return (data if isinstance(data, xr.Dataset) else data.to_dataset(name="value")).copy(deep=True)
 
 
-def observed(idata: xr.DataTree) -> Any:
+def observed(idata: xr.DataTree, name: str = "observed_data") -> Any:
     """The data that `as_group` stored. A Dataset is known by having attributes of its own."""
-    group = idata["observed_data"].to_dataset()
-    group = group.drop_vars([name for name in group if DERIVED in group[name].attrs])
+    group = idata[name].to_dataset()
+    group = group.drop_vars([own for own in group if DERIVED in group[own].attrs])
     return group if "layout" in group.attrs else group["value"]
+
+
+def scaled_to(idata: xr.DataTree) -> Any:
+    """The data for which the model's priors and constants were resolved."""
+    return observed(idata, POOLED) if POOLED in idata else observed(idata)
 
 
 def annotations(data: xr.DataArray | xr.Dataset) -> pd.DataFrame:

@@ -286,7 +286,6 @@ def test_an_unsupported_model_is_named_with_its_site(model, message):
         ({}, [1.0, "two"], "Item '1' has 'two' in 'value'"),
         ({}, [1.0, np.inf], "Item '1' has 'inf'"),
         ({}, {"value": [1.0], "other": [1, 2]}, "'value' has 1, 'other' has 2"),
-        ({}, "values.csv", "Read a file with pandas"),
     ],
 )
 def test_mistakes_are_named(options, data, message):

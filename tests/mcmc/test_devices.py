@@ -67,6 +67,11 @@ def test_sharded_items_give_the_posterior_of_one_device(folder, name, model, dat
     assert second.plot_clusters().axes and repr(second)
 
 
+def test_one_process_cannot_extend_the_chains_of_two(folder):
+    with pytest.raises(ValueError, match="cover 45 items, and 27 are here"):
+        loaded(folder, "binary")[0].extend(10)
+
+
 def test_a_family_that_reads_its_members_is_not_sharded():
     with pytest.raises(ValueError, match="must be on one device"):
         bc.Mixture(Toy()).sample(np.arange(6.0), devices=1, shard="items")

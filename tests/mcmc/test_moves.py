@@ -12,6 +12,7 @@ from bayesclust_jax.devices import CPU_OPTIONS
 from bayesclust_jax.keys import light
 from bayesclust_jax.mcmc import choices
 from bayesclust_jax.mcmc import moves as m
+from bayesclust_jax.mcmc.moves.occasional import Occasional
 from bayesclust_jax.mcmc.moves.prior_births import BarelyObserved
 from bayesclust_jax.mcmc.target import UNHEATED
 from bayesclust_jax.partitions import DirichletProcess
@@ -49,6 +50,12 @@ MOVES = {
     "toy eject": (m.EjectAbsorb(3, 0.4), partial(exact.toy, limit=4), "accept", "together"),
     "hamiltonian": (m.Hamiltonian(0.8), exact.numpyro_toy, "accept", "location"),
     "shared hamiltonian": (m.SharedHamiltonian(2.0), exact.numpyro_toy, "accept", "scale"),
+    "occasional": (
+        Occasional(m.Refresh(), 0.5)._with(vacancy=0.0),
+        partial(exact.toy, limit=4),
+        "choose",
+        "location",
+    ),
     "numpyro gibbs": (m.CollapsedGibbs(visits=2), exact.numpyro_toy, "choose", "together"),
     "numpyro split-merge": (m.SplitMerge(1, tries=2), exact.numpyro_toy, "accept", "together"),
     "binary gibbs": (m.CollapsedGibbs(), exact.bernoulli, "choose", "together"),

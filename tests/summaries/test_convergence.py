@@ -136,3 +136,10 @@ def test_many_short_chains_pass_only_by_nested_rhat():
 @pytest.mark.parametrize("means", [np.repeat([2.0, 0], [32, 224])[:, None], np.linspace(0, 2, 32)])
 def test_nested_rhat_sees_a_superchain_apart_and_a_common_drift(means):
     assert "R-hat" in diagnose({"x": _branches(means)}, 8)[0].reason
+
+
+@pytest.mark.parametrize("count", [1, 6, 12])
+def test_a_few_branches_that_find_another_mode_fail(count):
+    trace = _branches(0)
+    trace[np.arange(count) * 21, 14:] += 50
+    assert not diagnose({"x": trace}, 8)[0].passed

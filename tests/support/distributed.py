@@ -8,6 +8,12 @@ import numpy as np
 
 import bayesclust_jax as bc
 
+if __name__ == "__main__":  # before a model makes JAX choose its devices
+    jax.config.update("jax_num_cpu_devices", 2)
+    jax.distributed.initialize(
+        sys.argv[1], 2, int(sys.argv[3]), coordinator_bind_address=sys.argv[1]
+    )
+
 BINARY, COURSES = bc.Mixture(bc.Bernoulli(), bc.FiniteMixture()), bc.Mixture(bc.TimeCourse())
 FEW = {"num_samples": 20, "num_warmup": 10, "moves": ["collapsed_gibbs"], "progress_bar": False}
 MANY = {"num_samples": 60, "num_warmup": 20, "num_chains": 2, "progress_bar": False}
@@ -27,14 +33,13 @@ def courses():
     return bc.data.timecourse(values, times=[0, 1, 2])
 
 
-def main(address, folder, rank):
-    jax.config.update("jax_num_cpu_devices", 2)
-    jax.distributed.initialize(address, 2, rank, coordinator_bind_address=address)
+def main(folder, rank):
     own, sharded = slice(CUT, None) if rank else slice(CUT), {"devices": "all", "shard": "items"}
     BINARY.sample(binary(), devices="all", **FEW).save(folder / f"chains{rank}.nc")
     for name, model, data in (("binary", BINARY, binary()), ("courses", COURSES, courses())):
-        fit = model.sample(data[own], **(MANY | {"num_samples": 50}), **sharded)
-        fit.extend(10, progress_bar=False, **sharded).save(folder / f"{name}{rank}.nc")
+        path = folder / f"{name}{rank}.nc"
+        model.sample(data[own], **(MANY | {"num_samples": 50}), **sharded).save(path)
+        bc.load(path).extend(10, progress_bar=False, **sharded).save(path, overwrite=True)
     try:
         BINARY.sample(binary()[own, rank:], **sharded)
     except ValueError as error:
@@ -42,4 +47,4 @@ def main(address, folder, rank):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]))
+    main(Path(sys.argv[2]), int(sys.argv[3]))

@@ -13,15 +13,15 @@ from bayesclust_jax.mcmc.state import Model, State
 
 
 class Occasional(Move):
-    """Makes a move in every sweep of warm-up, and afterwards by chance. The move is not adapted.
+    """Makes a move by chance, which is small unless components are often empty in warm-up.
 
-    It stays regular if warm-up leaves components empty, since only such moves can fill them.
+    Only such moves can fill them. The first sweeps all make it, and the move is not adapted.
     Its acceptance is NaN in the sweeps that it sits out.
     """
 
     def __init__(self, move: Move, chance: float) -> None:
-        self.move, self.chance, self.warming = move, np.float64(chance), np.ones((), bool)
-        self.vacancy = np.zeros(())  # the recent share of sweeps with an empty component
+        self.move, self.chance = move, np.float64(chance)
+        self.vacancy = np.float64(0.2)  # the recent share of sweeps with an empty component
 
     @property
     def name(self) -> str:  # type: ignore[override]
@@ -31,11 +31,8 @@ class Occasional(Move):
     def updates(self) -> frozenset[str]:  # type: ignore[override]
         return self.move.updates
 
-    def for_sweep(self, warming: Array) -> Self:
-        return self._with(warming=warming)
-
     def adapt(self, info: Info, gain: Array) -> Self:
-        vacancy = self.vacancy + 0.05 * (gain > 0) * (info.tuning - self.vacancy)
+        vacancy = self.vacancy + 0.1 * (gain > 0) * (info.tuning - self.vacancy)
         return self._with(vacancy=vacancy)
 
     def __call__(
@@ -43,7 +40,7 @@ class Occasional(Move):
     ) -> tuple[State, Info]:
         coin_key, key = jax.random.split(key)
         state, info = lax.cond(
-            self.warming | (jax.random.uniform(coin_key) < self.chance + 10 * self.vacancy),
+            jax.random.uniform(coin_key) < self.chance + 10 * self.vacancy,
             lambda: self.move(key, state, model, items, heat),
             lambda: (state, Info(jnp.full((), jnp.nan, float))),
         )
