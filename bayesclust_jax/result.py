@@ -46,7 +46,9 @@ class Result(ABC):
     @classmethod
     def _restored(cls, idata: xr.DataTree) -> Self:
         run = json.loads(idata.attrs["run"])
-        check_names({run["family"]: None}, FAMILIES, "family that can be loaded")
+        if run["family"] not in FAMILIES:
+            lacking = f"its family: load(path, family={run['family']}(...))."
+            return cls(idata, _Unavailable(lacking))  # type: ignore[arg-type]
         # Scoring needs the family's constants and the stored parameters, but none of its priors.
         with full_precision():
             try:

@@ -53,6 +53,10 @@ def check_positive(options: dict[str, float | None]) -> None:
 
 
 Decimal = Annotated[str | None, reading("MARK", "The decimal mark, if in doubt.")]
+DayFirst = Annotated[
+    bool | None,
+    Option("--dayfirst/--monthfirst", help="How to read 01/02/2024.", rich_help_panel="Reading"),
+]
 GenesInRows = Annotated[
     bool, switch("--genes-in-rows", "The table has a column per sample.", "Reading")
 ]

@@ -11,6 +11,7 @@ import bayesclust_jax as bc
 from bayesclust_jax.cli import clustering
 from bayesclust_jax.cli.clustering import Sampling
 from bayesclust_jax.cli.options import (
+    DayFirst,
     Decimal,
     Output,
     Reading,
@@ -47,6 +48,7 @@ def sequences(
     min_count: Annotated[int | None, reading("N", "Pool the states with fewer events.")] = None,
     layout: Reading,
     decimal: Decimal = None,
+    dayfirst: DayFirst = None,
     end_state: Annotated[
         bool, switch("--end-state", "Lengths count as evidence.", "Model")
     ] = False,
@@ -88,6 +90,7 @@ def sequences(
         session_gap=session_gap,
         states=None if states is None else [name.strip() for name in states.split(",")],
         min_count=min_count,
+        dayfirst=dayfirst,
         **layout.arguments(exclude=[*(layout.exclude or ()), *(covariate or ())], decimal=decimal),
     )
     model = bc.Mixture(

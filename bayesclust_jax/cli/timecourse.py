@@ -7,6 +7,7 @@ import bayesclust_jax as bc
 from bayesclust_jax.cli import clustering
 from bayesclust_jax.cli.clustering import Sampling
 from bayesclust_jax.cli.options import (
+    DayFirst,
     Decimal,
     Out,
     Output,
@@ -45,6 +46,7 @@ def timecourse(
     ] = None,
     layout: Reading,
     decimal: Decimal = None,
+    dayfirst: DayFirst = None,
     process: Annotated[
         Literal["ou", "brownian", "drift", "independent"],
         modelling("Prior on the mean curves: ou, brownian, drift or independent.", metavar="NAME"),
@@ -76,6 +78,7 @@ def timecourse(
         value=value,
         condition=condition,
         standardize=standardize,
+        dayfirst=dayfirst,
         **layout.arguments(decimal=decimal),
     )
     family: Any = (

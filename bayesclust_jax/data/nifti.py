@@ -21,7 +21,7 @@ def _nibabel() -> Any:
     try:
         import nibabel
     except ImportError:
-        raise ImportError("NIfTI needs nibabel: pip install 'bayesclust-jax[nifti]'") from None
+        raise ImportError("NIfTI needs nibabel: pip install nibabel") from None
     return nibabel
 
 

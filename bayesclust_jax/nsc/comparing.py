@@ -1,5 +1,6 @@
 """The repeated comparison of the classifiers."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -74,7 +75,11 @@ def compare(
     runs_data = xr.Dataset(
         {name: (dims[: values.ndim], values) for name, values in joined._asdict().items()},
         {"classifier": list(models), "true": contest.labels, "predicted": contest.labels},
-        {"tested_on": "nested cross-validation" if X_test is None else "test set"},
+        {
+            "tested_on": "nested cross-validation" if X_test is None else "test set",
+            "seed": str(seed),
+            "settings": json.dumps({"num_folds": num_folds, **options}, default=str),
+        },
     )
     return Comparison(runs_data)
 

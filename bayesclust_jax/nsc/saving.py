@@ -47,7 +47,8 @@ def classifier_tree(model: NearestShrunkenCentroids) -> xr.DataTree:
 def restore(tree: xr.DataTree) -> NearestShrunkenCentroids | Comparison:
     data = tree.to_dataset()
     if data.attrs["kind"] == "nsc_comparison":
-        return Comparison(data.drop_attrs().assign_attrs(tested_on=data.attrs["tested_on"]))
+        own = {n: v for n, v in data.attrs.items() if n in ("tested_on", "seed", "settings")}
+        return Comparison(data.drop_attrs().assign_attrs(own))
     parameters = json.loads(data.attrs["parameters"])
     if isinstance(parameters["priors"], dict):
         parameters["priors"] = dict(parameters["priors"]["by_label"])

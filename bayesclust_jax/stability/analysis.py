@@ -100,6 +100,7 @@ def basc(
         method=method,
         bootstrap=bootstrap if isinstance(settings.resamples, int) else "given",
         resamples=num_replicates(settings.resamples),
+        block_length=str(block_length),
         seed=str(seed),  # netCDF has no integers beyond 64 bits
     )
 

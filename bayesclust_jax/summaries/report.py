@@ -124,9 +124,9 @@ def verdict(diagnostics: pd.DataFrame, ran_until_converged: bool) -> str:
         )
     reasons = "; ".join(f"{name}: {reason}" for name, reason in failed["reason"].items())
     remedy = (
-        "Run longer with a larger max_sweeps. If the chains still disagree, the posterior has "
-        "separate modes: try heats=8, or trust only the groups whose co-clustering probabilities "
-        "are near 1."
+        "Run longer, with fit.extend() or a larger max_sweeps. If the chains still disagree, the "
+        "posterior has separate modes: try heats=8, or trust only the groups whose co-clustering "
+        "probabilities are near 1."
         if ran_until_converged
         else "Draw more samples, or leave num_samples out to run until the chains agree."
     )

@@ -144,6 +144,14 @@ def test_the_progress_bar_counts_sweeps(capsys):
     assert "280/280" in capsys.readouterr().err
 
 
+def test_a_saved_fit_of_a_users_family_opens_and_asks_for_it(tmp_path):
+    (fit := sample(num_samples=20)).save(tmp_path / "fit.nc")
+    assert bc.load(tmp_path / "fit.nc").labels.equals(fit.labels)
+    with pytest.raises(ValueError, match="family=Toy"):
+        bc.load(tmp_path / "fit.nc").predict([0.0])
+    assert bc.load(tmp_path / "fit.nc", family=Toy()).predict([0.0]).equals(fit.predict([0.0]))
+
+
 def test_moves_left_out_are_supplied():
     fit = sample(num_samples=20, moves=[bc.moves.Neal()])
     names = fit.idata["sample_stats"]["move"].values.tolist()
