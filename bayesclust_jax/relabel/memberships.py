@@ -11,6 +11,7 @@ from bayesclust_jax.machine import in_threads, num_cores
 from bayesclust_jax.runtime import full_precision
 
 from .checks import check_size, real_array
+from .permutations import identity
 
 BLOCK_CELLS = 2**18  # that stay in the processor's cache
 LEAST_DRAWS = 8  # in a block, so that the blocks' sums are small beside the draws
@@ -28,7 +29,14 @@ class Memberships:
         self.shape = num_draws, num_items, num_components = p.shape
         self._by_label: Any = np.empty((num_draws, num_components, num_items))
         self._divide(max(LEAST_DRAWS, BLOCK_CELLS // (num_items * num_components)))
-        if not all(self._each(lambda span: _fill(self._by_label[span], p[span], floor))):
+        as_given = identity(num_draws, num_components)
+
+        def fill(span: slice) -> bool:
+            if valid := _fill(self._by_label[span], p[span], floor):
+                self._sums[span.start] = as_given[span], self._by_label[span].sum(axis=0)
+            return valid
+
+        if not all(_each(fill, self._spans)):
             _explain(p)
 
     @classmethod
@@ -51,32 +59,37 @@ class Memberships:
         def summed(span: slice) -> np.ndarray:
             return np.asarray(sum(self._by_label[span, :, part] @ table[part] for part in parts))
 
-        return np.concatenate(self._each(summed)).swapaxes(1, 2)
+        return np.concatenate(_each(summed, self._spans)).swapaxes(1, 2)
 
     def total(self, permutations: np.ndarray) -> np.ndarray:
         """The (item, K) sum of the relabelled draws. Blocks that have not changed are not read."""
 
-        def summed(span: slice) -> np.ndarray:
-            orders, latest = permutations[span], self._sums.get(span.start)
-            if latest is None or not np.array_equal(orders, latest[0]):
-                latest = self._sums[span.start] = orders, _total(self._by_label[span], orders)
-            return latest[1]
+        def is_stale(span: slice) -> bool:
+            latest = self._sums.get(span.start)
+            return latest is None or not np.array_equal(permutations[span], latest[0])
 
-        return sum(self._each(summed), np.zeros(self._by_label.shape[1:])).T
+        def renew(span: slice) -> None:
+            orders = permutations[span]
+            relabelled = self._by_label[span][np.arange(len(orders))[:, None], orders]
+            self._sums[span.start] = orders, np.asarray(relabelled.sum(axis=0))
+
+        _each(renew, [span for span in self._spans if is_stale(span)])
+        return np.transpose(sum(self._sums[span.start][1] for span in self._spans))
 
     def _divide(self, size: int) -> None:
         self._spans = [slice(start, start + size) for start in range(0, self.shape[0], size)]
         self._sums: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
-    def _each[T](self, work: Callable[[slice], T]) -> list[T]:
-        def in_turn(spans: Sequence[slice]) -> list[T]:
-            with full_precision():
-                return [work(span) for span in spans]
 
-        if len(self._spans) <= LEAST_SHARE:
-            return in_turn(self._spans)
-        shares = batched(self._spans, max(LEAST_SHARE, -(-len(self._spans) // num_cores())))
-        return [result for share in in_threads(in_turn, shares) for result in share]
+def _each[T](work: Callable[[slice], T], spans: Sequence[slice]) -> list[T]:
+    def in_turn(share: Sequence[slice]) -> list[T]:
+        with full_precision():
+            return [work(span) for span in share]
+
+    if len(spans) <= LEAST_SHARE:
+        return in_turn(spans)
+    shares = batched(spans, max(LEAST_SHARE, -(-len(spans) // num_cores())))
+    return [result for share in in_threads(in_turn, shares) for result in share]
 
 
 def _fill(block: np.ndarray, p: np.ndarray, floor: float) -> bool:
@@ -89,12 +102,6 @@ def _fill(block: np.ndarray, p: np.ndarray, floor: float) -> bool:
         return False
     block *= 1 / totals
     return True
-
-
-def _total(block: Any, orders: np.ndarray) -> np.ndarray:
-    if (orders == orders[0]).all():
-        return np.asarray(block.sum(axis=0))[orders[0]]
-    return np.asarray(block[np.arange(len(block))[:, None], orders].sum(axis=0))
 
 
 def _in_range(p: np.ndarray) -> bool:

@@ -1,6 +1,7 @@
 import json
+import sys
 from itertools import permutations
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pytest
@@ -88,6 +89,26 @@ def test_aligned_draws_stay_as_they_are_after_one_round():
     result = stephens(p)
     assert (result.permutations == np.arange(6)).all()
     assert result.rounds == 1
+
+
+@settings(max_examples=100)
+@given(seed=st.integers(0, 2**32), clarity=st.floats(0, 30), size=st.integers(2, 5))
+def test_a_round_is_skipped_only_if_it_would_change_nothing(seed, clarity, size):
+    rng = np.random.default_rng(seed)
+    weights = rng.gamma(0.3 + clarity * np.eye(size)[np.arange(9) % size], size=(12, 9, size))
+    p = weights / weights.sum(axis=2, keepdims=True)
+    p = permute(p, np.array([rng.permutation(size) for _ in p]))
+    with patch.object(sys.modules[stephens.__module__], "_margin", lambda *_: 0):
+        in_full = stephens(p)
+    np.testing.assert_equal(stephens(p), in_full)
+
+
+def test_clear_clusters_need_no_pass_to_confirm_them():
+    truth, _, scrambled = scrambled_draws(4)
+    batches = Mock(return_value=[scrambled])
+    mean = stephens_streamed(batches, start=np.eye(4)[truth]).probabilities
+    batches.reset_mock()
+    assert (stephens_streamed(batches, start=mean).rounds, batches.call_count) == (2, 1)
 
 
 def test_tolerance_and_max_rounds_stop_early():
