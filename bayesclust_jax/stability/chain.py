@@ -8,6 +8,7 @@ from jax import Array, lax
 from bayesclust_jax.stability.formulas import Formula, Merges, ranks
 
 CACHE_LINE = 16  # float32 values
+CACHED_BYTES = 2**24  # of the largest matrix that stays in the cache
 # Left alone, XLA splits a row's maximum into scalar windows, which takes 2.5 times as long.
 CPU_OPTIONS: dict[str, str | int] = {
     "xla_disable_hlo_passes": "tree_reduction_rewriter",
@@ -35,6 +36,8 @@ class _State(NamedTuple):
     made_at: Array
     chain: _Chain
     merges: Merges
+    live: Array  # the slots not yet merged away come first
+    place: Array  # of each in `live`
 
 
 def width_for(count: int) -> int:
@@ -46,10 +49,10 @@ def find_merges(similarity: Array, count: int, formula: Formula) -> Merges:
     width = width_for(count)
     similarity = jnp.pad(similarity, (0, width - len(similarity)))
     slots, zero = jnp.arange(width, dtype=jnp.int32), jnp.int32(0)
-    blank, live = jnp.zeros_like(slots), slots < count
+    blank = jnp.zeros_like(slots)
 
     def merge(step: Array, state: _State) -> _State:
-        matrix = _put(_put(state.similarity, state.slot, state.row), state.slot, state.row, axis=1)
+        matrix = _with_last_union(state, count - step)
         chain = _extend(state.chain, matrix)
         top, below = _at(chain.slots, chain.tip), _at(chain.slots, chain.tip - 1)
         i, j = jnp.minimum(top, below), jnp.maximum(top, below)
@@ -59,6 +62,7 @@ def find_merges(similarity: Array, count: int, formula: Formula) -> Merges:
         row = formula(_at(matrix, i), _at(matrix, j), between, size_i, size_j, state.sizes)
         level = jnp.minimum(between, jnp.minimum(_at(state.made_at, i), _at(state.made_at, j)))
         into, levels, steps = state.merges
+        last, gap = _at(state.live, count - step - 1), _at(state.place, j)
         return _State(
             matrix,
             row,
@@ -67,17 +71,43 @@ def find_merges(similarity: Array, count: int, formula: Formula) -> Merges:
             _put(state.made_at, i, level),
             _Chain(chain.slots, jnp.maximum(chain.tip - 2, 0), _put(chain.outside, i, i > 0)),
             Merges(_put(into, j, i), _put(levels, j, level), _put(steps, j, step)),
+            _put(state.live, gap, last),
+            _put(state.place, last, gap),
         )
 
     never = jnp.full(width, jnp.inf, similarity.dtype)
     # A spare cell takes the last write of a chain that holds every cluster.
-    chain = _Chain(jnp.zeros(width + 1, jnp.int32), zero, live & (slots > 0))
+    chain = _Chain(jnp.zeros(width + 1, jnp.int32), zero, (slots > 0) & (slots < count))
     sizes = jnp.ones(width, similarity.dtype)
     start = _State(
-        similarity, similarity[0], zero, sizes, never, chain, Merges(blank, never, blank)
+        similarity,
+        similarity[0],
+        zero,
+        sizes,
+        never,
+        chain,
+        Merges(blank, never, blank),
+        slots,
+        slots,
     )
     merges = lax.fori_loop(zero, jnp.int32(count - 1), merge, start).merges
     return Merges(*(values[:count] for values in merges))
+
+
+def _with_last_union(state: _State, num_live: Array) -> Array:
+    matrix = _put(state.similarity, state.slot, state.row)
+    if matrix.size * matrix.dtype.itemsize <= CACHED_BYTES:
+        return _put(matrix, state.slot, state.row, axis=1)
+
+    # Each cell of the column is now a trip to memory, which dead rows can do without.
+    def put_cell(at: Array, matrix: Array) -> Array:
+        other = _at(state.live, at)
+        cell = _at(state.row, other)[None, None]
+        return lax.dynamic_update_slice(
+            matrix, cell, (other, state.slot), allow_negative_indices=False
+        )
+
+    return lax.fori_loop(jnp.int32(0), num_live, put_cell, matrix)
 
 
 def _extend(chain: _Chain, similarity: Array) -> _Chain:

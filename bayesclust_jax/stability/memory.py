@@ -1,6 +1,6 @@
 """How much memory an analysis needs, and how many workers there is room for."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 
 import numpy as np
 
@@ -14,8 +14,10 @@ def num_workers(bytes_each: int) -> int:
     return int(np.clip(machine.available_bytes() // (2 * bytes_each), 1, machine.num_cores()))
 
 
-def summarizing[T, R](work: Callable[[T], R], jobs: Iterable[T], num_regions: int) -> list[R]:
+def summarizing[T, R](work: Callable[[T], R], jobs: Collection[T], num_regions: int) -> list[R]:
     """`work` on each of several matrices, as many at once as there is room for."""
+    if len(jobs) == 1:
+        return list(map(work, jobs))
     return machine.in_threads(work, jobs, num_workers(SUMMARY_BYTES * num_regions**2))
 
 

@@ -10,6 +10,7 @@ from scipy.cluster import hierarchy
 
 from bayesclust_jax import stability
 from bayesclust_jax.runtime import full_precision
+from bayesclust_jax.stability import chain
 from tests.stability.known import assert_same_partition, networks, scipy_linkage, together
 
 METHODS = ["ward", "average", "single", "complete"]
@@ -98,6 +99,13 @@ def test_rounds_shrink_the_matrix_on_the_way():
     similarity = correlations(0, size=70)
     tree = build(similarity, "ward", "rounds")
     assert_allclose(stability.to_scipy(tree), scipy_linkage(similarity), atol=1e-9)
+
+
+def test_a_matrix_beyond_the_cache_gives_the_same_tree(monkeypatch):
+    monkeypatch.setattr(chain, "CACHED_BYTES", 0)
+    for seed in range(10):
+        similarity = correlations(seed, size=61)  # a size that nothing else has compiled
+        assert_allclose(stability.to_scipy(build(similarity)), scipy_linkage(similarity), atol=1e-9)
 
 
 def test_a_chain_may_hold_every_region():
