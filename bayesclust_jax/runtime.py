@@ -22,6 +22,42 @@ def full_precision() -> Iterator[None]:
         yield
 
 
+class _Steady:
+    """A NumPyro distribution whose arrays come in the same order in every process.
+
+    NumPyro lists them in the order of a set, which Python shuffles at each start. Processes that
+    work together would compile different programs, and wait for each other at different steps.
+    """
+
+    def __init__(self, distribution: Any) -> None:
+        self.distribution = distribution
+
+    @classmethod
+    def throughout(cls, tree: Any) -> Any:
+        def is_distribution(part: Any) -> bool:
+            return hasattr(type(part), "gather_pytree_data_fields")
+
+        return jax.tree.map(
+            lambda part: cls(part) if is_distribution(part) else part,
+            tree,
+            is_leaf=lambda part: is_distribution(part) or isinstance(part, Node),
+        )
+
+    def flatten(self) -> tuple[tuple[Any], Any]:
+        kind, (fields, static) = type(self.distribution), self.distribution.tree_flatten()
+        names = kind.gather_pytree_data_fields()
+        keys = tuple(names if len(names) == len(fields) else range(len(fields)))
+        return (self.throughout(dict(zip(keys, fields, strict=True))),), (kind, static, keys)
+
+    @staticmethod
+    def unflatten(form: Any, children: Any) -> Any:
+        kind, static, keys = form
+        return kind.tree_unflatten(static, tuple(children[0][key] for key in keys))
+
+
+jax.tree_util.register_pytree_node(_Steady, _Steady.flatten, _Steady.unflatten)
+
+
 class Node:
     """An object whose attributes are pytree children, so new values reuse compiled code.
 
@@ -38,7 +74,7 @@ class Node:
     def _flatten(self) -> tuple[tuple[dict[str, Any]], tuple[Any, ...]]:
         left_out = self.static + self.unused
         children = {name: value for name, value in vars(self).items() if name not in left_out}
-        return (children,), tuple(getattr(self, name) for name in self.static)
+        return (_Steady.throughout(children),), tuple(getattr(self, name) for name in self.static)
 
     @classmethod
     def _unflatten(cls, static: tuple[Any, ...], children: Any) -> Self:

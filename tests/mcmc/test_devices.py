@@ -27,12 +27,13 @@ def folder(tmp_path_factory):
         address = f"127.0.0.1:{free.getsockname()[1]}"
     command = [sys.executable, "-m", "tests.support.distributed", address, folder]
     environment = {n: v for n, v in os.environ.items() if not re.fullmatch("(?i).*_proxy", n)}
+    environment["JAX_PLATFORMS"] = "cpu"
     processes = [
-        subprocess.Popen([*command, rank], cwd=ROOT, env=environment | {"JAX_PLATFORMS": "cpu"})
+        subprocess.Popen([*command, rank], cwd=ROOT, env=environment | {"PYTHONHASHSEED": rank})
         for rank in "01"
     ]
     try:
-        assert [process.wait(1500) for process in processes] == [0, 0]
+        assert [process.wait(900) for process in processes] == [0, 0]
     finally:
         for process in processes:
             process.kill()
