@@ -195,6 +195,8 @@ JOBS = {
     "heterogeneity": ("y holds classes", lambda: bc.nsc.heterogeneity(*genes(60_000, 5, 20_000))),
     "compare": ("num_runs", lambda: bc.nsc.compare(*genes(), *genes(), num_runs=HUGE)),
     "nsc.simulate": ("num_genes", lambda: bc.nsc.simulate(num_genes=HUGE)),
+    "networks": ("num_regions", lambda: bc.stability.simulate_networks(10**5, 10**5)),
+    "correlation": ("fewer regions", lambda: bc.stability.correlation(noise(5, 60_000))),
     "basc": ("fewer scales", lambda: bc.basc(noise(20, 30_000), scales=[2, 3])),
     "ecr": ("thin the draws", lambda: bc.relabel.ecr([[0, 10**5]] * 2, [0, 1])),
     "stephens": (

@@ -201,5 +201,5 @@ class Run:
         machine.require_memory(
             count * each + 3 * allocations + states + 24 * num_items * capacity,
             f"Keeping {count:,} draws for {num_items:,} items",
-            "Raise thinning, or lower num_samples or num_chains.",
+            "Raise thinning, lower num_samples or num_chains, or use fewer features.",
         )

@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayesclust_jax.arguments import check_count
-from bayesclust_jax.machine import require_memory
-
-SMALL_BYTES = 2**26  # for less, asking how much memory is free would slow the job
+from bayesclust_jax.machine import require_if_large
 
 type Parameters = Any  # a (draw, K, ...) array, or a mapping from names to such arrays
 
@@ -51,8 +49,7 @@ def check_size(shape: tuple[int, ...], extra_bytes: int = 0) -> None:
     job = f"Relabelling {num_draws:,} draws of {size:,} components"
     job += f" and {num_items:,} items" * (num_items > 0)
     advice = "Number the labels 0, 1, 2, ..., thin the draws, or use fewer items."
-    if (needed := 24 * size * (num_draws * size + num_items) + extra_bytes) > SMALL_BYTES:
-        require_memory(needed, job, advice)
+    require_if_large(24 * size * (num_draws * size + num_items) + extra_bytes, job, advice)
     if size * max(size, num_items) >= 2**31:
         raise ValueError(f"{job} needs a table of more than 2^31 cells. {advice}")
 
