@@ -27,6 +27,7 @@ def arguments() -> argparse.Namespace:
     add("--every-way", action="store_true", help="NumPyro and the command line at every size")
     add("--quick", action="store_true", help="only see that the cases run")
     add("--tests", action="store_true", help="first run the exactness tests on this device")
+    add("--patience", type=int, default=130, help="seconds for a sampler's default call")
     add("--limit", type=float, default=900, help="seconds after which a process is stopped")
     options = parser.parse_args()
     if not 0 <= options.seed < 10**8:
@@ -57,8 +58,8 @@ def main() -> int:
         tests = subprocess.call(command, cwd=ROOT, stdout=sys.stderr)
         print(f"\nThe exactness tests {'FAILED' if tests else 'pass'} on this device.", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
-        settings = options.seed, options.quick, options.every_way, options.limit
-        runner = Runner(Path(scratch), *settings, accelerated=backend != "cpu")
+        settings = options.seed, options.quick, options.every_way, options.patience
+        runner = Runner(Path(scratch), *settings, options.limit, accelerated=backend != "cpu")
         for feature, cases in groupby(options.cases, lambda case: case.feature):
             print(report.heading(feature, report.COLUMNS), flush=True)
             for case in cases:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 SIZES = ("small", "usual", "large")
 WAYS = {"python": "Python", "numpyro": "NumPyro's `MCMC`", "command": "command line"}
-EXTRAS = ("million", "studies")  # features that run only when named
+EXTRAS = ("million", "studies", "priors-by-size")  # features that run only when named
 
 
 class Case(NamedTuple):
@@ -35,19 +35,19 @@ def table(seed: int) -> list[Case]:
 
     add("start", "start", "start-up", "command")
 
-    add("timecourse", "timecourse", "Notch", "numpyro command", sweeps=5000, peer_sweeps=7000)
-    sweeps = {"sweeps": (1500, 400, 100), "peer_sweeps": (1500, 100, 12)}
-    sized("timecourse", "timecourse", 100, 1000, "numpyro", clusters=near(12), **sweeps)
+    add("timecourse", "timecourse", "Notch", "numpyro command", sweeps=4500, peer_sweeps=6500)
+    sweeps = {"sweeps": (1200, 300, 100), "peer_sweeps": (1200, 100, 12)}
+    sized("timecourse", "timecourse", 100, 600, clusters=near(12), **sweeps)
 
-    add("mixing", "timecourse", "overlapping", sizes=[near(100)] * 8, wander=0.04)
-    add("mixing", "timecourse", "giant and tiny", sizes=[near(2000)] + [3] * 20)
-    add("mixing", "timecourse", "100 clusters", sizes=[near(12)] * 100, wander=0.15)
+    add("mixing", "timecourse", "overlapping", sizes=[near(80)] * 8, wander=0.04)
+    add("mixing", "timecourse", "giant and tiny", sizes=[near(1500)] + [3] * 20)
+    add("mixing", "timecourse", "100 clusters", sizes=[near(8)] * 100, wander=0.15)
 
     add("binary", "binary", "zoo", "numpyro command", sweeps=10_000, peer_sweeps=150_000)
     # Few features leave the count in doubt, so that the small case has effective draws.
     shape = {"width": (near(16), *[near(100)] * 2), "clusters": (4, *[near(10)] * 2)}
     sweeps = {"sweeps": (4000, 400, 100), "peer_sweeps": (60_000, 100, 10)}
-    sized("binary", "binary", 200, 10_000, "numpyro command", **shape, **sweeps)
+    sized("binary", "binary", 200, 5000, "numpyro", **shape, **sweeps)
     add("sweep", "sweep", "one parallel sweep", items=1_000_000, width=100, clusters=32)
 
     add("markov", "markov", "msnbc323", "command", clusters=4)
@@ -56,20 +56,20 @@ def table(seed: int) -> list[Case]:
     add("classes", "latent", "zoo", kind="binary", clusters=7)
     sized("classes", "latent", 200, 2000, kind="binary", width=near(40), clusters=near(6))
 
-    sized("functions", "functions", 100, 500, model="student_t")
-    add("functions", "functions", "logistic regression", items=near(500), model="logistic")
+    sized("functions", "functions", 100, 300, model="student_t")
+    add("functions", "functions", "logistic regression", items=near(400), model="logistic")
 
     sized("relabel", "relabel", 100, 1000, draws=near(1000), clusters=near(8), method="stephens")
     sized("ecr", "relabel", 100, 1000, draws=near(1000), clusters=near(8), method="ecr")
 
     add("nsc", "nsc", "khan", "command")
     sized("nsc", "nsc", 300, 2000, samples=near(150))
-    sized("basc", "basc", 90_000, 500_000, "command", volumes=near(200))  # items: regions squared
+    sized("basc", "basc", 300**2, 550**2, "command", volumes=near(200))  # items: pairs
 
     add("priors", "priors", "zoo")
-    sized("priors", "priors", 100, 1000, width=near(30), clusters=near(5))
+    sized("priors-by-size", "priors", 100, 1000, width=near(30), clusters=near(5))
 
-    add("million", "binary", "a million rows", items=10**6, width=100, clusters=10)
+    add("million", "binary", "a million rows", items=10**6, width=100, clusters=10, patience=800)
     add("million", "markov", "a million users", items=10**6, states=17, clusters=10)
     add("studies", "functions", "negative binomial", items=near(500), model="negative_binomial")
     add("studies", "nsc", "100 runs of six classifiers", items=10_000, samples=135, runs=100)

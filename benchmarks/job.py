@@ -62,6 +62,7 @@ class Job:
         self.folder, self.file, self.out = folder, folder / "data.csv", folder / "out"
         self.name, self.shape, self.seed = told["name"], told["shape"], told["seed"]
         self.quick, self.started, self.peers = told["quick"], told["started"], told["peers"]
+        self.patience = told.get("patience", 900)
         self.record: dict[str, Any] = {"stages": {}, "notes": [], "peers": []}
         self.out.mkdir()
 

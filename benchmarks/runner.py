@@ -29,6 +29,7 @@ class Runner:
     seed: int
     quick: bool
     every_way: bool
+    patience: int  # seconds for a sampler's default call
     limit: float  # seconds for one process
     accelerated: bool
 
@@ -61,7 +62,12 @@ class Runner:
         self, case: Case, folder: Path, step: str, peers: list[Record], **variables: str
     ) -> Record:
         told = {"name": case.name, "shape": case.shape | {"module": case.module}, "peers": peers}
-        told |= {"seed": self.seed, "quick": self.quick, "started": time.time()}
+        told |= {
+            "seed": self.seed,
+            "quick": self.quick,
+            "patience": self.patience,
+            "started": time.time(),
+        }
         (folder / "job.json").write_text(json.dumps(told))
         (file := folder / "record.json").write_text("{}")
         command = [sys.executable, "-X", "faulthandler", "-m", "benchmarks.job", str(folder), step]

@@ -1,5 +1,6 @@
 """What the samplers' cases share: the default call, a warm run, and effective draws."""
 
+import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -101,10 +102,15 @@ def default_call(job: Job, model: Any, read: Callable[[], Any]) -> Any:
     with job.stage("reading"):
         data = read()
     brief = {"num_warmup": 10, "num_samples": 20} if job.quick else {}
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.alarm(patience := job.shape.get("patience", job.patience))
     with summaries() as seconds, job.stage("fitting"):
         fit = model.sample(data, seed=job.seed, progress_bar=False, **brief)
-    job.record["stages"]["fitting"] -= seconds[0]
-    job.record["stages"]["summaries"] = seconds[0]
+    signal.alarm(0)
+    if fit.interrupted:
+        job.note(f"INTERRUPTED after {patience} s")
+    job.record["stages"]["fitting"] -= seconds[-1]
+    job.record["stages"]["summaries"] = seconds[-1]
     with job.stage("relabelling"):
         fit.relabel()
     save(job, fit)
