@@ -17,7 +17,9 @@ from bayesclust_jax import checkpoint, storage
 from bayesclust_jax.mcmc import draws, driver
 from bayesclust_jax.mcmc.placement import Placement
 from tests.support import killed
-from tests.support.killed import MODEL, OPTIONS, VALUES
+from tests.support.killed import OPTIONS, VALUES
+
+MODEL = bc.Mixture(bc.Bernoulli())
 
 
 def sample(model=MODEL, values=VALUES, **options):
@@ -183,8 +185,8 @@ def test_runs_killed_at_twenty_moments_resume_to_the_same_draws(tmp_path, monkey
         # Half of the moments are in warm-up, and every third is inside a write.
         chunk, writing = rng.integers(2, 5 if number % 2 else chunks), number % 3 == 0
         arguments = folder, tmp_path / "compiled", chunk, writing, reached
-        (process := context.Process(target=killed.run, args=arguments)).start()
-        assert reached.wait(600)
+        (process := context.Process(target=killed.run, args=arguments, daemon=True)).start()
+        assert reached.wait(120)
         time.sleep(rng.uniform(0, 0.15))
         process.kill()
         process.join()

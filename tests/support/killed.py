@@ -11,7 +11,8 @@ import bayesclust_jax as bc
 from bayesclust_jax import checkpoint
 from bayesclust_jax.mcmc.placement import Placement
 
-MODEL = bc.Mixture(bc.Bernoulli())
+# Forked processes inherit these imports. A model here would start JAX, whose threads forks lack.
+Mixture, Bernoulli = bc.Mixture, bc.Bernoulli
 VALUES = np.random.default_rng(0).random((12, 4)) < np.repeat([0.15, 0.85], 6)[:, None]
 OPTIONS = {"moves": ["collapsed_gibbs"], "num_chains": 4, "progress_bar": False}
 
@@ -37,5 +38,5 @@ def run(folder, cache, chunk, writing, reached):
         return advance(*arguments)
 
     Placement.advance = counted
-    MODEL.sample(VALUES, checkpoint=folder, **OPTIONS)
+    Mixture(Bernoulli()).sample(VALUES, checkpoint=folder, **OPTIONS)
     time.sleep(600)
