@@ -14,7 +14,7 @@ from benchmarks import sampling
 from benchmarks.job import Job, timed
 
 WEIGHTS = np.array([0.5, 0.3, 0.2])
-NUM_WARMUP, NUM_DRAWS, THINNING = 150, 300, 4
+NUM_WARMUP, NUM_DRAWS = 150, 600
 
 
 def student_t(y):
@@ -79,13 +79,13 @@ def marginalised(function: Any, rows: dict[str, Any]) -> None:
     factor("likelihood", jax.nn.logsumexp(scores + jnp.log(weights), axis=1).sum())
 
 
-def _work(job: Job, draws: dict[str, np.ndarray], thinning: int) -> dict[str, float]:
+def _work(job: Job, draws: dict[str, np.ndarray]) -> dict[str, float]:
     """The least bulk ESS of any weight or parameter, if all of them mixed."""
     from arviz_stats.base import array_stats
 
     traces = np.concatenate([v.reshape(*v.shape[:2], -1) for v in draws.values()], axis=2)
     traces = np.moveaxis(traces, 2, 0)
-    work = {"sweeps": sampling.NUM_CHAINS * (job.work(NUM_WARMUP, 10) + traces.shape[2] * thinning)}
+    work = {"sweeps": sampling.NUM_CHAINS * (job.work(NUM_WARMUP, 10) + traces.shape[2])}
     if not max(map(array_stats.rhat, traces)) <= 1.05:
         return work
     return {sampling.EFFECTIVE: float(min(map(array_stats.ess, traces)))} | work
@@ -107,7 +107,7 @@ def prepare(job: Job) -> None:
 
     def yardstick() -> dict[str, Any]:
         draws, times = timed(sampling.four_chains(chain, job.seed, rows))
-        return times | {"work": _work(job, draws, 1)}
+        return times | {"work": _work(job, draws)}
 
     job.yardstick("NUTS", yardstick)
 
@@ -118,11 +118,11 @@ def python(job: Job) -> None:
     data = sampling.default_call(
         job, model, lambda: bc.data.variables(dict(np.load(job.folder / "data.npz")))
     )
-    sweeps = THINNING * job.work(NUM_DRAWS, 10)
-    plan = {"num_warmup": job.work(NUM_WARMUP, 10), "num_samples": sweeps, "thinning": THINNING}
+    sweeps = job.work(NUM_DRAWS, 10)
+    plan = {"num_warmup": job.work(NUM_WARMUP, 10), "num_samples": sweeps, "thinning": 1}
     posterior = sampling.warm_fit(job, model, data, **plan).idata["posterior"]
     draws = {name: posterior[name].to_numpy() for name in ("weight", *TRUTH[function])}
-    job.record["work"] = work = _work(job, draws, THINNING)
+    job.record["work"] = work = _work(job, draws)
     for name, done in [("our", work), *(("NUTS's", p["work"]) for p in job.peers if "work" in p)]:
         if sampling.EFFECTIVE not in done:
             job.note(f"by sweeps, as {name} chains did not mix")
