@@ -21,7 +21,8 @@ def lengths(job: Job, key: str = "sweeps") -> dict[str, int]:
     """A tenth of the sweeps, and at most 500, are warm-up."""
     sweeps = job.work(job.shape[key], least=10)
     warmup = min(sweeps // 10, 500)
-    thinning = max(1, min(sweeps // 4 // 10, 10 if sweeps > 5000 else 5))
+    # Long runs keep what a default run would. With fewer draws, thinning would cap their ESS.
+    thinning = -(-sweeps // 1000) if sweeps >= 1000 else max(1, min(sweeps // 40, 5))
     return {"num_warmup": warmup, "num_samples": sweeps - warmup, "thinning": thinning}
 
 
