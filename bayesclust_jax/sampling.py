@@ -95,7 +95,7 @@ class Sampling:
         arrays, described = continuation.arrays_of(fit.idata), fit._run
         thinning, count = int(arrays["thinning"]), int(arrays["num_chains"])
         more, budget = check_length(num_samples, max_sweeps, thinning)
-        budget = budget or default_budget(int(self.placement.problem.items.num_real)) * thinning
+        budget = budget or default_budget(self.placement.problem) * thinning
         ladder, prefix = None, "chain."
         if "chain.ladder.heats" in arrays:
             ladder = Ladder(*(arrays[f"chain.ladder.{name}"][0] for name in Ladder._fields))
@@ -182,9 +182,8 @@ class Sampling:
 def _digest(arrays: Iterable[Any]) -> str:
     digest = hashlib.sha256()
     for values in map(np.asarray, arrays):
-        digest.update(
-            np.ascontiguousarray(values.astype(str) if values.dtype == object else values)
-        )
+        values = values.astype(str) if values.dtype == object else values
+        digest.update(np.ascontiguousarray(values).view(np.uint8))
     return digest.hexdigest()
 
 

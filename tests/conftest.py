@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from bayesclust_jax.mcmc.placement import FEWEST_CHAINS, Placement
+from bayesclust_jax.mcmc.placement import Placement
+from bayesclust_jax.mcmc.plan import FEWEST_CHAINS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

@@ -8,7 +8,7 @@ from scipy.special import softmax
 from scipy.stats import multivariate_normal
 
 import bayesclust_jax as bc
-from bayesclust_jax.summaries import inference_data, stored
+from bayesclust_jax.summaries import inference_data, membership, stored
 from tests.summaries.handmade import SDS, TIMES, curves_for, data_for, fit_for, fit_from
 
 LABELS = np.repeat([0, 1, 2], [6, 3, 1])
@@ -222,6 +222,7 @@ def test_finding_other_clusters_compiles_nothing(caplog):
         fit.predict_proba(fit.data[:2]), list(fit.membership_draws())
 
     with jax.log_compiles():
+        membership._score.clear_cache()
         summarise(np.arange(11) % 2, 20)
         assert "Compiling" in caplog.text
         caplog.clear()

@@ -17,7 +17,8 @@ from bayesclust_jax.machine import available_bytes
 from bayesclust_jax.mcmc import batch, driver, runner
 from bayesclust_jax.mcmc.draws import ALLOCATION_BYTES, Draws
 from bayesclust_jax.mcmc.initial import capacity_for
-from bayesclust_jax.mcmc.placement import Placement, slot_bytes
+from bayesclust_jax.mcmc.memory import slot_bytes
+from bayesclust_jax.mcmc.placement import Placement
 from bayesclust_jax.mcmc.plan import DEFAULT_BYTES, FIRST_CHECK, MOST_DRAWS, Plan
 from bayesclust_jax.mcmc.state import Problem
 from bayesclust_jax.plots import priors as plots

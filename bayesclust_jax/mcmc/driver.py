@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 from tqdm.auto import tqdm
 
-from bayesclust_jax import machine
-from bayesclust_jax.mcmc import choices, runner
-from bayesclust_jax.mcmc.draws import ALLOCATION_BYTES, Draws, Store
+from bayesclust_jax.mcmc import choices, memory, runner
+from bayesclust_jax.mcmc.draws import Draws, Store
 from bayesclust_jax.mcmc.initial import capacity_for, most_clusters
-from bayesclust_jax.mcmc.placement import Placement, slot_bytes
+from bayesclust_jax.mcmc.placement import Placement
 from bayesclust_jax.mcmc.plan import Plan, default_budget
 from bayesclust_jax.mcmc.progress import Arrays, Progress, sweeps_since_warmup
 from bayesclust_jax.mcmc.replicas import Replicas, Walker
@@ -41,7 +40,7 @@ class Run:
             model, items, check_moves(moves), plan.ladder is not None, placement.shards_items
         )
         self._reserved = 0
-        self._require_memory()
+        memory.require_for_draws(self.problem, plan, placement.budgeted_items)
         # Raw key data, since NumPy cannot hold typed keys.
         words = np.random.SeedSequence(plan.seed).generate_state(4 * plan.num_chains)
         self._start_keys, self._keys = words.reshape(-1, 2, 2).swapaxes(0, 1)
@@ -58,6 +57,11 @@ class Run:
             given["labels"] = self.placement.with_blanks(given["labels"])
         counts = np.int64(self.plan.num_warmup), np.int64(num_clusters)
         chain = self.placement.start(self._start_keys[index], self.moves, *counts, given, capacity)
+        if chain.overflow:  # which more slots would never mend
+            raise ValueError(
+                "The chains' start is impossible under the prior on partitions. Give other "
+                "initial values with init=, or a less extreme prior."
+            )
         return Replicas.of(chain, self.plan.ladder) if self.plan.ladder else chain
 
     def restore(self, arrays: Arrays) -> None:
@@ -68,7 +72,9 @@ class Run:
             )
         self.progress.restore(arrays, self.begin(0, 1, int(arrays["capacity"])), self.placement)
 
-    def complete(self, progress_bar: bool = False, after_chunk: Callable[[], Any] = int) -> Draws:
+    def complete(
+        self, progress_bar: bool = False, after_chunk: Callable[[], Any] = lambda: None
+    ) -> Draws:
         """Run for `num_samples` sweeps after warm-up or, without it, until converged."""
         plan, progress, self._after_chunk = self.plan, self.progress, after_chunk
         planned = plan.num_superchains * plan.num_warmup
@@ -102,8 +108,7 @@ class Run:
 
     @property
     def budget(self) -> int:
-        num_items = int(self.problem.items.num_real)
-        return self.plan.max_sweeps or default_budget(num_items) * self.plan.thinning
+        return self.plan.max_sweeps or default_budget(self.problem) * self.plan.thinning
 
     def _warm_up(self) -> None:
         """Of the superchains. Branching only afterwards, they cannot hide separate modes."""
@@ -162,44 +167,26 @@ class Run:
         while (group := progress.chains[which]) and (done := sweeps_since_warmup(group[0])) < goal:
             self._reserve(capacity)
             length = min(goal - done, runner.chunk_length(self.problem, store.thinning))
-            keys, group = (
-                self._keys[: len(progress.chains)][which],
-                [c.widened(capacity) for c in group],
-            )
-            results = self.placement.advance(
-                keys, group, np.int64(length), np.int64(store.thinning)
-            )
+            group, keys = [c.widened(capacity) for c in group], self._keys[: len(progress.chains)]
+            counts = np.int64(length), np.int64(store.thinning)
+            results = self.placement.advance(keys[which], group, *counts)
             if any(chain.overflow for chain, _ in results):
                 capacity = capacity_for(capacity, self.problem)
                 continue
-            kept = [
-                n for n in range(max(done, 0) + 1, done + length + 1) if n % store.thinning == 0
-            ]
-            rows = runner.stack([choices.take(buffer, slice(len(kept))) for _, buffer in results])
-            rows["allocation"] = self.placement.without_blanks(rows["allocation"])
-            for row, number in enumerate(kept):
-                store.add(number, {name: values[:, row] for name, values in rows.items()})
+            self._keep([buffer for _, buffer in results], range(done + 1, done + length + 1))
             progress.chains[which] = [chain for chain, _ in results]
             self._bar.update(length * len(group))
             self._after_chunk()
+
+    def _keep(self, buffers: list[Any], sweeps: range) -> None:
+        store = self.progress.store
+        kept = [number for number in sweeps if number > 0 and number % store.thinning == 0]
+        rows = runner.stack([choices.take(buffer, slice(len(kept))) for buffer in buffers])
+        rows["allocation"] = self.placement.without_blanks(rows["allocation"])
+        for row, number in enumerate(kept):
+            store.add(number, {name: values[:, row] for name, values in rows.items()})
 
     def _reserve(self, capacity: int) -> None:
         if capacity > self._reserved:
             self.placement.reserve(self.plan.num_chains, self.plan.num_replicas, capacity)
             self._reserved = capacity
-
-    def _require_memory(self) -> None:
-        """For the kept draws and their summaries, supposing that the first slots suffice."""
-        plan, capacity = self.plan, capacity_for(1, self.problem)
-        num_items, each = self.placement.budgeted_items, capacity * slot_bytes(self.problem)
-        count = plan.num_samples // plan.thinning if plan.num_samples else plan.first_check
-        count *= plan.num_chains
-        allocations = min(
-            count * num_items, max(ALLOCATION_BYTES, 16 * plan.num_chains * num_items)
-        )
-        states = 4 * plan.num_chains * plan.num_replicas * (4 * num_items + each)
-        machine.require_memory(
-            count * each + 3 * allocations + states + 24 * num_items * capacity,
-            f"Keeping {count:,} draws for {num_items:,} items",
-            "Raise thinning, lower num_samples or num_chains, or use fewer features.",
-        )

@@ -18,7 +18,8 @@ from bayesclust_jax.families.sparse import Sparse
 from bayesclust_jax.mcmc import blanks, choices, runner, shards
 from bayesclust_jax.mcmc import chain as chains
 from bayesclust_jax.mcmc.moves import Move
-from bayesclust_jax.mcmc.placement import FEWEST_CHAINS, Placement
+from bayesclust_jax.mcmc.placement import Placement
+from bayesclust_jax.mcmc.plan import FEWEST_CHAINS
 from bayesclust_jax.mcmc.replicas import Replicas, Walker
 from bayesclust_jax.mcmc.state import Model, Problem, State
 from bayesclust_jax.processes import Processes

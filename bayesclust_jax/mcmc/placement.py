@@ -1,4 +1,4 @@
-"""Where the chains of a run are computed, how many suit that place, and the memory they need."""
+"""Where the chains of a run are computed, and how many at once."""
 
 import math
 from typing import Any
@@ -8,34 +8,18 @@ import numpy as np
 from jax.sharding import Mesh
 
 from bayesclust_jax import devices, machine
-from bayesclust_jax.blocks import block_length
 from bayesclust_jax.mcmc import chain as chains
 from bayesclust_jax.mcmc import runner
+from bayesclust_jax.mcmc.memory import chain_bytes
 from bayesclust_jax.mcmc.moves import Move
+from bayesclust_jax.mcmc.plan import FEWEST_CHAINS
 from bayesclust_jax.mcmc.replicas import Walker
 from bayesclust_jax.mcmc.state import Problem
 from bayesclust_jax.processes import Processes
 
-FEWEST_CHAINS, MOST_THREADS, MOST_LANES = 4, 32, 256
+MOST_THREADS, MOST_LANES = 32, 256
 BUSY_ITEMS = 2_000_000  # over all its chains, past which an accelerator has no idle width left
 THREADED_ITEMS = 16_000_000  # over all chains, past which more of them cost too much memory
-
-
-def slot_bytes(problem: Problem) -> int:
-    """Of one cluster's sums and parameters."""
-    retained = sum(math.prod(p.shape()) for p in problem.model.family.retained_priors.values())
-    return 8 * (problem.items.statistics.shape[1] + retained + 2)
-
-
-def chain_bytes(problem: Problem, capacity: int) -> int:
-    """Roughly the most that one chain holds during a chunk of sweeps."""
-    (length, width), rows = problem.items.statistics.shape, runner.chunk_length(problem)
-    per_item = 100 + 4 * rows + 8 * width * 4 * (problem.items.latents is not None)
-    per_item += (
-        8 * capacity * (devices.is_accelerator() or bool(problem.model.family.gradient_scales))
-    )
-    block = 8 * min(length, 2 * block_length()) * (width + 4 * capacity)
-    return length * per_item + block + (20 + 2 * rows) * capacity * slot_bytes(problem)
 
 
 class Placement:

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesclust_jax.arguments import check_count
-from bayesclust_jax.mcmc.placement import FEWEST_CHAINS
 from bayesclust_jax.mcmc.replicas import Ladder, check_ladder
+from bayesclust_jax.mcmc.state import Problem
 
+FEWEST_CHAINS = 4
 NUM_WARMUP = 150
 TUNING_SWAPS = 400  # that the warm-up of a self-tuning ladder lasts
 FIRST_CHECK = 250  # draws per chain, if there are few
@@ -59,9 +60,9 @@ class Plan(NamedTuple):
         return self._replace(num_chains=count, num_superchains=int(superchains))
 
 
-def default_budget(num_items: int) -> int:
+def default_budget(problem: Problem) -> int:
     """Sweeps per chain after which a run gives up on converging."""
-    return int(np.clip(100_000_000 // num_items, 2_000, 100_000))
+    return int(np.clip(100_000_000 // int(problem.items.num_real), 2_000, 100_000))
 
 
 def check_length(num_samples: Any, max_sweeps: Any, thinning: int) -> tuple[Any, Any]:

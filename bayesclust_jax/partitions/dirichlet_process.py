@@ -47,6 +47,14 @@ class DirichletProcess(Partition):
     def hyper_priors(self) -> dict[str, dist.Distribution]:
         return priors.unknowns(self.priors)
 
+    def resolve(self, num_items: int) -> Self:
+        # Chains start at the median, and under a concentration of 0 no partition is possible.
+        sketches = {
+            name: own._replace(middle=np.maximum(own.middle, SMALLEST_CONCENTRATION))
+            for name, own in super().resolve(num_items).sketches.items()
+        }
+        return self._with(sketches=sketches)
+
     def _concentration(self, hyper: dict[str, Any]) -> Any:
         return (self.priors | hyper)["concentration"]
 

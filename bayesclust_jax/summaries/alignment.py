@@ -7,10 +7,10 @@ import numpy as np
 
 from bayesclust_jax.families import Family, Items
 from bayesclust_jax.relabel.stephens import stephens_streamed
-from bayesclust_jax.summaries.membership import HELD_CELLS, Mixtures, scored
+from bayesclust_jax.summaries.membership import FEW_SLOTS, HELD_CELLS, Mixtures, scored
 from bayesclust_jax.summaries.subsampling import evenly, from_every_cluster
 
-FEWEST_ITEMS, ITEMS_PER_CLUSTER, MOST_ITEMS = 250, 30, 1000  # on which draws are compared
+FEWEST_ITEMS, MOST_ITEMS = 320, 1000  # on which draws of few slots, and of more, are compared
 ALIGNMENT_DRAWS = 400  # that settle Stephens' mean, to which all draws are then matched
 MIN_OVERLAP = 0.1  # of a cluster and its slot, as a share of the smaller
 
@@ -23,10 +23,6 @@ class Alignment(NamedTuple):
     slot_of_cluster: np.ndarray  # (draw, cluster), always occupied
 
 
-def items_to_align(num_clusters: int) -> int:
-    return int(np.clip(ITEMS_PER_CLUSTER * num_clusters, FEWEST_ITEMS, MOST_ITEMS))
-
-
 def align(family: Family, items: Items, mixtures: Mixtures, labels: np.ndarray) -> Alignment:
     """Stephens' method, started from `labels`, with empty columns for draws of fewer clusters.
 
@@ -36,7 +32,7 @@ def align(family: Family, items: Items, mixtures: Mixtures, labels: np.ndarray) 
     num_draws, capacity = mixtures.occupied.shape
     num_clusters = labels.max() + 1
     width = max(num_clusters, np.flatnonzero(mixtures.occupied.any(0))[-1] + 1)
-    chosen = from_every_cluster(labels, items_to_align(num_clusters))
+    chosen = from_every_cluster(labels, FEWEST_ITEMS if width <= FEW_SLOTS else MOST_ITEMS)
     items, point = items.take(chosen), np.eye(width)[labels[chosen]]
     members = point[:, :num_clusters].T
     comparisons: list[tuple[np.ndarray, ...]] = []  # of the last pass, to save making another

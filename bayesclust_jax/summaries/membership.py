@@ -15,6 +15,7 @@ from bayesclust_jax.mcmc.blanks import MOST_ROUNDED, rounded_up
 from bayesclust_jax.runtime import full_precision
 
 BATCH_CELLS = 500_000  # draws x items x slots in one call
+FEW_SLOTS = 16  # that are scored in any case, unless each is costly
 HELD_CELLS = 32_000_000  # in the calls of all threads
 
 
@@ -75,7 +76,7 @@ def scored(family: Family, items: Items, mixtures: Mixtures) -> Iterator[Scores]
     """The items scored under each draw, a batch at a time."""
     (num_draws, width), num_items = mixtures.weights.shape, len(items.statistics)
     # Few counts of slots occur, so that code is reused.
-    capacity = max(4 if family.gradient_scales else 16, 1 << (width - 1).bit_length())
+    capacity = max(4 if family.gradient_scales else FEW_SLOTS, 1 << (width - 1).bit_length())
     # So do few counts of items, unless they are so many that a copy costs more than compiling.
     rows = rounded_up(num_items) if num_items <= MOST_ROUNDED else num_items
     length = int(np.clip(BATCH_CELLS // (rows * capacity), 1, 64))

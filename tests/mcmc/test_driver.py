@@ -8,7 +8,7 @@ from scipy import stats
 
 import bayesclust_jax as bc
 from bayesclust_jax import devices, machine
-from bayesclust_jax.mcmc import chain, draws, driver, initial, placement, plan, runner
+from bayesclust_jax.mcmc import chain, draws, driver, initial, memory, placement, plan, runner
 from bayesclust_jax.mcmc.placement import Placement
 from bayesclust_jax.runtime import full_precision
 from tests.support import exact
@@ -88,7 +88,7 @@ def test_batches_are_sized_to_the_memory(monkeypatch):
     monkeypatch.setattr(devices, "is_accelerator", lambda: True)
     with full_precision():
         place = Placement(MODEL.prepare(exact.TOY_VALUES))
-    each = placement.chain_bytes(place.problem, 7)
+    each = memory.chain_bytes(place.problem, 7)
     for room, width in ((1000, 256), (20, 8), (1, 1)):
         monkeypatch.setattr(machine, "available_bytes", lambda room=room: room * each)
         place.reserve(256, 1, 7)
@@ -109,6 +109,14 @@ def test_chains_start_below_and_above(monkeypatch):
     fit = sample()
     assert starts[:2] == [1, 1]
     assert min(starts[-2:]) > fit.idata["posterior"]["num_clusters"].mean()
+
+
+@pytest.mark.parametrize("shape", [1e-4, 1e-8])
+def test_a_concentration_whose_median_rounds_to_zero_can_start(shape):
+    problem = MODEL.replace(concentration=dist.Gamma(shape, 1.0)).prepare(exact.TOY_VALUES)
+    with full_precision():
+        begun = driver.Run(Placement(problem), plan.Plan(), ["collapsed_gibbs"]).begin(0, 1)
+    assert not begun.overflow and begun.state.hyper["concentration"] > 0
 
 
 def test_a_run_that_ends_short_says_so_first():
