@@ -2,8 +2,10 @@
 
 import multiprocessing
 import os
+import shutil
 import signal
 import time
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -20,6 +22,7 @@ from tests.support import killed
 from tests.support.killed import OPTIONS, VALUES
 
 MODEL = bc.Mixture(bc.Bernoulli())
+SAVED = Path(__file__).parent / "saved"
 
 
 def sample(model=MODEL, values=VALUES, **options):
@@ -196,3 +199,16 @@ def test_runs_killed_at_twenty_moments_resume_to_the_same_draws(tmp_path, monkey
         assert_same(sample(checkpoint=folder), unbroken)
         assert [path.name for path in folder.iterdir()] == [checkpoint.NAME]
     assert torn >= 7 and 0 in stages and len(stages) >= 3
+
+
+def test_a_fit_and_a_checkpoint_of_format_1_still_go_on(tmp_path):
+    """Both hold the same 20 sweeps."""
+    fit = bc.load(SAVED / "chains-format-1.nc")
+    before = fit.idata["unaligned"]["allocation"]
+    longer = fit.extend(10, moves=OPTIONS["moves"], progress_bar=False)
+    xr.testing.assert_equal(longer.idata["unaligned"]["allocation"][:, :20], before)
+    assert longer.idata["posterior"].sizes["draw"] == 30
+
+    shutil.copytree(SAVED / "checkpoint-format-1", tmp_path / "progress")
+    resumed = sample(num_samples=20, num_warmup=10, checkpoint=tmp_path / "progress")
+    xr.testing.assert_equal(resumed.idata["unaligned"]["allocation"], before)
