@@ -35,13 +35,13 @@ def mesh_of(devices: Devices) -> Mesh | None:
         devices = present
     elif isinstance(devices, int) and not isinstance(devices, bool):
         devices = present[:devices] if 0 < devices <= len(present) else ()
-    listed = isinstance(devices, list | tuple) and all(isinstance(d, jax.Device) for d in devices)
-    if not listed or not devices or len(set(devices)) < len(devices):
+    listed = list(devices) if isinstance(devices, list | tuple) else []
+    if not listed or len({d for d in listed if isinstance(d, jax.Device)}) < len(listed):
         raise ValueError(
             f'devices must be "all", a number from 1 to {len(present)}, or a list of distinct '
             f"devices such as jax.devices(), which is {present}."
         )
-    return Mesh(np.array(devices), (AXIS,))
+    return Mesh(np.array(listed), (AXIS,))
 
 
 def placed(tree: Any, mesh: Mesh, spec: Spec) -> Any:

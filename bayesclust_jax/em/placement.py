@@ -99,7 +99,8 @@ class SplitRows(SplitRuns):
         covariates = None if weights.covariates is None else weights.covariates[self.places]
         split = placed((covariates, counts.reshape(self.places.shape)), self.mesh, SPLIT)
         family, with_prior, *rest = self._put((family, with_prior, weights.used, *weights[3:5]))
-        return Objective(family, self.shares, Weights(*split, *rest, Across(AXIS)), with_prior)
+        own = Weights._make([*split, *rest, Across(AXIS)])
+        return Objective(family, self.shares, own, with_prior)
 
     def advance(self, objective: Objective, batches: list[State], *limits: Any) -> list[Advanced]:
         together = _advance_together(self.mesh)
