@@ -14,6 +14,7 @@ from .checks import (
     check_draw,
     check_same,
     check_stopping,
+    in_shares,
     largest_label,
     real_array,
 )
@@ -76,14 +77,17 @@ def ecr_iterative_2(
 
 def disagreement(z: np.ndarray, pivot: np.ndarray, num_components: int) -> np.ndarray:
     """The (draw, new, old) counts of the items of an old label that the pivot puts elsewhere."""
-    counts = np.asarray(_agreement(z, pivot.astype(np.int32), num_components))
+    pivot = pivot.astype(np.int32)
+    counts = np.concatenate(
+        in_shares(lambda some: np.asarray(_agreement(z[some], pivot, num_components)), z)
+    )
     return np.einsum("tkl->tl", counts)[:, None] - counts
 
 
 def shares(z: np.ndarray, permutations: np.ndarray) -> np.ndarray:
     """The (item, K) share of draws in which an item has each new label."""
     inverse = np.argsort(permutations, axis=1).astype(np.int32)
-    return np.asarray(_votes(z, inverse)) / len(z)
+    return np.sum(in_shares(lambda some: np.asarray(_votes(z[some], inverse[some])), z), 0) / len(z)
 
 
 def _iterate(

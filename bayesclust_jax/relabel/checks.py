@@ -1,12 +1,14 @@
 """Checks of the draws that the relabelling methods are given."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from bayesclust_jax.arguments import check_count
-from bayesclust_jax.machine import require_if_large
+from bayesclust_jax.machine import in_threads, num_cores, require_if_large
+
+CACHED_CELLS, THREADED_CELLS = 2**16, 2**19
 
 type Parameters = Any  # a (draw, K, ...) array, or a mapping from names to such arrays
 
@@ -31,7 +33,7 @@ def check_allocations(
 ) -> tuple[np.ndarray, int]:
     """`z` in the smallest integer type, and K: as given, or at least `least` and what z shows."""
     z = real_array("z", z, "(draw, item)", 2)
-    largest = largest_label("z", z)
+    largest, compact = _scanned(z)
     if num_components is None:
         num_components = max(largest + 1, least)
     elif largest >= check_count("num_components", num_components):
@@ -40,7 +42,33 @@ def check_allocations(
             f"{num_components - 1}. Subtract 1 from labels that count from 1."
         )
     check_size((*z.shape, num_components))
-    return z.astype(np.min_scalar_type(num_components), copy=False), int(num_components)
+    kind = np.min_scalar_type(num_components)
+    return (compact if kind == compact.dtype else z.astype(kind)), int(num_components)
+
+
+def in_shares[R](work: Callable[[slice], R], z: np.ndarray) -> list[R]:
+    """`work` on runs of the draws: one for each core, if that pays for the threads."""
+    if z.size < THREADED_CELLS:
+        return [work(slice(len(z)))]
+    length = -(-len(z) // num_cores())
+    return in_threads(
+        work, [slice(at, min(at + length, len(z))) for at in range(0, len(z), length)]
+    )
+
+
+def _scanned(z: np.ndarray) -> tuple[int, np.ndarray]:
+    """The largest label, and the labels as bytes, from one reading of the memory."""
+    compact, step = np.empty(z.shape, np.uint8), max(1, CACHED_CELLS // z.shape[1])
+
+    def scan(share: slice) -> int:
+        source, target, largest = z[share], compact[share], 0
+        for first in range(0, len(source), step):
+            largest = max(largest, largest_label("z", source[first : first + step]))
+            if largest < 256:
+                target[first : first + step] = source[first : first + step]
+        return largest
+
+    return max(in_shares(scan, z)), compact
 
 
 def check_size(shape: tuple[int, ...], extra_bytes: int = 0) -> None:

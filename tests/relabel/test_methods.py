@@ -227,3 +227,19 @@ def test_plain_numpyro_chains_come_to_agree():
     for given_ in ({}, {"log_joint": with_softmax}, {"log_joint": with_softmax, "method": "sjw"}):
         rhat = az.rhat(relabel.posterior(idata, ["mean", "weight"], **given_))
         assert max(rhat["mean"].max(), rhat["weight"].max()) < 1.05
+
+
+@pytest.mark.parametrize("size", [5, 300])
+def test_ecr_is_the_same_in_threads_and_blocks(monkeypatch, size):
+    z = np.random.default_rng(0).integers(size, size=(7, 40))
+    z[-1, 0] = size - 1
+    whole = relabel.ecr(z, 0)
+    monkeypatch.setattr("bayesclust_jax.relabel.checks.THREADED_CELLS", 0)
+    monkeypatch.setattr("bayesclust_jax.relabel.checks.CACHED_CELLS", 80)
+    shared = relabel.ecr(z, 0)
+    np.testing.assert_array_equal(shared.permutations, whole.permutations)
+    relabelled = np.take_along_axis(whole.permutations.argsort(1), z, 1)
+    np.testing.assert_allclose(shared.probabilities, np.eye(size)[relabelled].mean(0))
+    z[-1, -1] = -1
+    with pytest.raises(ValueError, match="no gaps"):
+        relabel.ecr(z, 0)
