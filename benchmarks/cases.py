@@ -41,7 +41,7 @@ def table(seed: int) -> list[Case]:
 
     add("mixing", "timecourse", "overlapping", sizes=[near(80)] * 8, wander=0.04)
     add("mixing", "timecourse", "giant and tiny", sizes=[near(1500)] + [3] * 20)
-    add("mixing", "timecourse", "100 clusters", sizes=[near(8)] * 100, wander=0.15)
+    add("mixing", "timecourse", "100 clusters", sizes=[near(8)] * 100, wander=0.15, patience=600)
 
     add("binary", "binary", "zoo", "numpyro command", sweeps=10_000, peer_sweeps=150_000)
     # Few features leave the count in doubt, so that the small case has effective draws.

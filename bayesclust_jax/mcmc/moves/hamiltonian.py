@@ -22,9 +22,10 @@ from bayesclust_jax.priors import Values, log_density
 from bayesclust_jax.unconstrained import Coordinates
 
 TARGET_ACCEPTANCE = 0.8
-DURATION = 1.9  # past a standard normal's quarter turn, which offsets the drag of the labels
+DURATION = 2.3  # past a standard normal's quarter turn, which offsets the drag of the labels
 MAX_STEPS = 16
-LONGEST_STEP = 1.2
+LONGEST_STEP = 0.75  # longer ones stall in the tails, where curvature differs
+MEMORY = 0.8  # of earlier curvatures in each new one, since one point can be far from typical
 KINDS = 32  # curvatures remembered from warm-up
 
 _start_averaging, _average = dual_averaging(gamma=0.2)
@@ -78,6 +79,8 @@ class Hamiltonian(Move):
         curvatures, kinds = choices.select(
             self.measuring, info.tuning, (self.curvatures, self.kinds)
         )
+        settled = self.curvatures.any((1, 2)) & curvatures.any((1, 2)) & (count > 20)
+        curvatures += MEMORY * settled[:, None, None] * (self.curvatures - curvatures)
         # Early on the step must follow the chain, and later its average is the steadier.
         log_step = jnp.where(count < 30, averaging[0], (averaging[0] + averaging[1]) / 2)
         adapted = self._with(

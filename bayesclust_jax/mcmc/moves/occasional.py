@@ -32,7 +32,7 @@ class Occasional(Move):
         return self.move.updates
 
     def adapt(self, info: Info, gain: Array) -> Self:
-        vacancy = self.vacancy + 0.1 * (gain > 0) * (info.tuning - self.vacancy)
+        vacancy = self.vacancy + 0.05 * (gain > 0) * (info.tuning - self.vacancy)
         return self._with(vacancy=vacancy)
 
     def __call__(
