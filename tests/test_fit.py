@@ -1,5 +1,4 @@
 import arviz as az
-import jax
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ from scipy.stats import multivariate_normal
 import bayesclust_jax as bc
 from bayesclust_jax.summaries import inference_data, membership, stored
 from tests.summaries.handmade import SDS, TIMES, curves_for, data_for, fit_for, fit_from
+from tests.support.compiling import compilations
 
 LABELS = np.repeat([0, 1, 2], [6, 3, 1])
 
@@ -216,15 +216,14 @@ def test_html_is_escaped(fit):
     assert "<i>" not in report.html() and report.html().count("&lt;i&gt;$x$ &amp; y") == 7
 
 
-def test_finding_other_clusters_compiles_nothing(caplog):
+def test_finding_other_clusters_compiles_nothing():
     def summarise(labels, num_draws):
         fit = fit_from(data_for(labels), [(labels, curves_for(max(labels) + 1))] * num_draws)
         fit.predict_proba(fit.data[:2]), list(fit.membership_draws())
 
-    with jax.log_compiles():
-        membership._score.clear_cache()
+    membership._score.clear_cache()
+    with compilations() as first:
         summarise(np.arange(11) % 2, 20)
-        assert "Compiling" in caplog.text
-        caplog.clear()
+    with compilations() as second:
         summarise(np.arange(11) % 5, 150)
-        assert "Compiling" not in caplog.text
+    assert "jit(_score)" in first and second == []

@@ -41,7 +41,7 @@ def interrupt(monkeypatch, owner, name, call):
 
     def counted(*arguments, **options):
         if next(calls) == call:
-            signal.raise_signal(signal.SIGINT)
+            raise KeyboardInterrupt  # a background job ignores the signal itself
         return sound(*arguments, **options)
 
     monkeypatch.setattr(owner, name, counted)

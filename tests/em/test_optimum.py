@@ -143,8 +143,8 @@ def test_other_families_are_saved_predicted_and_plotted(name, tmp_path):
 
 
 def test_a_result_starts_a_sampler(fit, data, monkeypatch):
-    def sample(problem, moves, init, **options):
-        raise InterruptedError(init["labels"].tolist())
+    def sample(placement, plan, moves, starts):
+        raise InterruptedError(starts[0]["labels"].tolist())
 
     monkeypatch.setattr("bayesclust_jax.mcmc.driver.Run", sample)
     with pytest.raises(InterruptedError) as started:
