@@ -21,7 +21,7 @@ class Occasional(Move):
 
     def __init__(self, move: Move, chance: float) -> None:
         self.move, self.chance = move, np.float64(chance)
-        self.vacancy = np.float64(0.2)  # the recent share of sweeps with an empty component
+        self.vacancy = np.float64(1.0)  # the recent share of sweeps with an empty component
 
     @property
     def name(self) -> str:  # type: ignore[override]
