@@ -16,6 +16,7 @@ from bayesclust_jax.devices import Devices, mesh_of
 from bayesclust_jax.families import Data, Items
 from bayesclust_jax.fit import Fit
 from bayesclust_jax.mcmc import blanks, driver
+from bayesclust_jax.mcmc.draws import Draws
 from bayesclust_jax.mcmc.initial import check_init
 from bayesclust_jax.mcmc.item_shards import ItemShards
 from bayesclust_jax.mcmc.placement import Placement
@@ -126,9 +127,9 @@ class Sampling:
         if checkpoint is not None and (saved := checkpoint.resumed(self._described(run, origin))):
             run.restore(saved)
         try:
-            run.complete(self.where.progress_bar, save)
+            draws = run.complete(self.where.progress_bar, save)
             save(at_once=True)
-            fit = self._summarised(run, interrupted=False)
+            fit = self._summarised(run, draws, interrupted=False)
         except KeyboardInterrupt:
             if not progress.chains or self.placement.spans_processes:
                 raise
@@ -139,7 +140,7 @@ class Sampling:
             if not progress.store.allocations:
                 raise
             interrupted = not progress.finished
-            fit = self._summarised(run, interrupted)
+            fit = self._summarised(run, run.draws(), interrupted)
         if interrupted:
             message = f"Interrupted: these are the draws so far. {fit.verdict}"
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
@@ -147,10 +148,10 @@ class Sampling:
             warnings.warn(fit.verdict, ConvergenceWarning, stacklevel=4)
         return fit
 
-    def _summarised(self, run: driver.Run, interrupted: bool) -> Fit:
+    def _summarised(self, run: driver.Run, draws: Draws, interrupted: bool) -> Fit:
         plan = run.plan
         fit = Fit._from_draws(
-            run.draws(), Problem(self.model, self.items), self.data, self.mixture, self.processes,
+            draws, Problem(self.model, self.items), self.data, self.mixture, self.processes,
             seed=plan.seed, until_converged=plan.num_samples is None, interrupted=interrupted,
             num_superchains=plan.num_superchains, moves=[move.name for move in run.moves],
         )  # fmt: skip

@@ -3,6 +3,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from scipy.special import softmax
 from scipy.stats import multivariate_normal
 
@@ -71,6 +72,13 @@ def test_a_large_fit_adds_its_log_likelihood_on_request(fit, short, monkeypatch)
     assert "log_likelihood" not in large.idata
     large.add_log_likelihood()
     assert large.idata["log_likelihood"].identical(short.idata["log_likelihood"])
+
+
+def test_summaries_are_the_same_when_the_scores_are_too_many_to_hold(fit, monkeypatch):
+    monkeypatch.setattr(inference_data, "scored_if_small", lambda *_: None)
+    streamed = fit_for(LABELS, fit.data, num_draws=600).idata
+    for group in ("clustering", "log_likelihood", "posterior"):
+        xr.testing.assert_allclose(streamed[group].dataset, fit.idata[group].dataset, atol=1e-12)
 
 
 def test_memberships_match_a_direct_computation(short):

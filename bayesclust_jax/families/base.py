@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
-from jax import Array
+from jax import Array, lax
 from numpyro.distributions import Distribution
 
-from bayesclust_jax import priors
+from bayesclust_jax import devices, priors
 from bayesclust_jax.arguments import check_names
 from bayesclust_jax.priors import Sketch, Values
 from bayesclust_jax.runtime import Node
@@ -229,6 +229,23 @@ class Family(Node, ABC):
     @abstractmethod
     def score(self, items: Items, parameters: Values, shared: Values, heat: Array) -> Array:
         """(item, cluster) heated log likelihoods with latents integrated out, for many clusters."""
+
+    def score_slots(
+        self, items: Items, parameters: Values, shared: Values, heat: Array, wanted: Array
+    ) -> Array:
+        """`score`, but the slots that are not `wanted` may get any value, if that saves work."""
+        if not self.gradient_scales or devices.is_accelerator():
+            return self.score(items, parameters, shared, heat)
+
+        def one(slot: tuple[Values, Array]) -> Array:
+            own = jax.tree.map(lambda values: values[None], slot[0])
+            return lax.cond(
+                slot[1],
+                lambda: self.score(items, own, shared, heat)[:, 0].astype(float),
+                lambda: jnp.full(len(items.statistics), -jnp.inf, float),
+            )
+
+        return lax.map(one, (parameters, wanted)).T
 
     def draw_statistics(
         self,

@@ -71,11 +71,11 @@ class Store:
     def trace(self, name: str, after: int = 0) -> np.ndarray:
         """(chain, draw, ...) values, padded with zeros to the most slots that any draw has."""
         rows = [draw[name] for sweep, draw in self.draws.items() if sweep > after]
-        stacked = np.zeros(
-            (len(rows[0]), len(rows), *max(row.shape for row in rows)[1:]), rows[0].dtype
-        )
+        if len(shapes := {row.shape for row in rows}) == 1:
+            return np.stack(rows, axis=1)
+        stacked = np.zeros((len(rows[0]), len(rows), *max(shapes)[1:]), rows[0].dtype)
         for index, row in enumerate(rows):
-            stacked[:, index][tuple(map(slice, row.shape))] = row
+            stacked[:, index, : row.shape[1]] = row
         return stacked
 
     def arrays(self) -> dict[str, np.ndarray]:

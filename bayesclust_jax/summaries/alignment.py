@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesclust_jax.families import Family, Items
 from bayesclust_jax.relabel.stephens import stephens_streamed
-from bayesclust_jax.summaries.membership import FEW_SLOTS, HELD_CELLS, Mixtures, scored
+from bayesclust_jax.summaries.membership import FEW_SLOTS, HELD_CELLS, Mixtures, Scores, scored
 from bayesclust_jax.summaries.subsampling import evenly, from_every_cluster
 
 FEWEST_ITEMS, MOST_ITEMS = 320, 1000  # on which draws of few slots, and of more, are compared
@@ -23,11 +23,14 @@ class Alignment(NamedTuple):
     slot_of_cluster: np.ndarray  # (draw, cluster), always occupied
 
 
-def align(family: Family, items: Items, mixtures: Mixtures, labels: np.ndarray) -> Alignment:
+def align(
+    family: Family, items: Items, mixtures: Mixtures, labels: np.ndarray, held: Scores | None = None
+) -> Alignment:
     """Stephens' method, started from `labels`, with empty columns for draws of fewer clusters.
 
     A draw's cluster that matches none of `labels` counts towards the one it overlaps most.
     One of `labels` that a draw lacks is represented by the slot that holds most of its members.
+    `held` has the scores of all these items and mixtures, if they are already known.
     """
     num_draws, capacity = mixtures.occupied.shape
     num_clusters = labels.max() + 1
@@ -37,16 +40,19 @@ def align(family: Family, items: Items, mixtures: Mixtures, labels: np.ndarray) 
     members = point[:, :num_clusters].T
     comparisons: list[tuple[np.ndarray, ...]] = []  # of the last pass, to save making another
 
-    def batches(some: Mixtures) -> Iterator[np.ndarray]:
+    def batches(draws: np.ndarray | slice) -> Iterator[np.ndarray]:
+        if held is not None:
+            return iter([_resized(held.probabilities[draws].take(chosen, axis=1), width)])
+        some = mixtures.take(draws)
         return (_resized(batch.probabilities, width) for batch in scored(family, items, some))
 
     def compared() -> Iterator[np.ndarray]:
-        for probabilities in batches(mixtures):
+        for probabilities in batches(slice(None)):
             comparisons.append(_compared(members, probabilities))
             yield probabilities
 
     most = min(ALIGNMENT_DRAWS, HELD_CELLS // point.size)
-    few = list(batches(mixtures.take(evenly(num_draws, most))))
+    few = list(batches(evenly(num_draws, most)))
     mean = stephens_streamed(lambda: few, start=point).probabilities
     permutations = stephens_streamed(compared, start=mean, max_rounds=1).permutations
     cluster_of_slot, nearest_slot, related = map(np.concatenate, zip(*comparisons, strict=True))

@@ -13,7 +13,7 @@ from bayesclust_jax.priors import unknowns
 from bayesclust_jax.processes import Processes
 from bayesclust_jax.summaries import across, stored, tables
 from bayesclust_jax.summaries.alignment import Alignment, align
-from bayesclust_jax.summaries.membership import Mixtures
+from bayesclust_jax.summaries.membership import Mixtures, Scores, scored_if_small
 from bayesclust_jax.summaries.point_partition import point_partition
 from bayesclust_jax.summaries.subsampling import draws_to_average, evenly
 
@@ -52,8 +52,10 @@ def build(
 
     named = family.coords(data)
     mixtures = Mixtures(slots, shared, weights, sizes > 0)
+    complete = len(allocation_draws) == num_draws
+    held = scored_if_small(family, items, stored.pooled(mixtures)) if complete else None
     labels, (permutations, cluster_of_slot, slot_of_cluster) = _clustered(
-        family, data, items, mixtures, allocations, processes or Processes()
+        family, data, items, mixtures, allocations, processes or Processes(), held
     )
 
     def variables(arrays: dict[str, np.ndarray], *dims: str) -> dict[str, Any]:
@@ -90,7 +92,8 @@ def build(
 
     scoring, groups = (family, items, unaligned, len(clusters)), {}
     if allocations.size <= LOG_LIKELIHOOD_CELLS:
-        probabilities, groups["log_likelihood"] = stored.membership_and_log_likelihood(*scoring)
+        probabilities, likelihood = stored.membership_and_log_likelihood(*scoring, held)
+        groups["log_likelihood"] = likelihood
     else:
         probabilities = stored.mean_membership(*scoring)
     clustering = xr.Dataset(
@@ -115,6 +118,7 @@ def _clustered(
     mixtures: Mixtures,
     allocations: np.ndarray,
     processes: Processes,
+    held: Scores | None,
 ) -> tuple[np.ndarray, Alignment]:
     """The point partition, and the alignment to it, of (chain, draw, ...) draws."""
     draws = stored.pooled(allocations)
@@ -127,7 +131,7 @@ def _clustered(
         alignment = across.alignment(processes, family, data, stored.pooled(mixtures), labels)
     else:
         labels = point_partition(draws, plausible, keep_apart=True)
-        alignment = align(family, items, stored.pooled(mixtures), labels)
+        alignment = align(family, items, stored.pooled(mixtures), labels, held)
     shape = *mixtures.weights.shape[:2], -1
     return labels, Alignment(*(part.reshape(shape).astype(np.int16) for part in alignment))
 

@@ -43,9 +43,10 @@ class Scores(NamedTuple):
 def _score(family: Family, items: Items, mixtures: Mixtures) -> Scores:
     def one(mixture: Mixtures) -> Scores:
         def some(block: tuple[Any, Any]) -> Scores:
-            scores = family.score(
-                Items(*block, items.constants), mixture.parameters, mixture.shared, jnp.ones(())
-            )
+            scores = family.score_slots(
+                Items(*block, items.constants), mixture.parameters, mixture.shared, jnp.ones(()),
+                mixture.occupied | (mixture.weights > 0),
+            )  # fmt: skip
             scores = jnp.where(jnp.isnan(scores), -jnp.inf, scores)
             joint = jnp.where(mixture.occupied, scores + jnp.log(mixture.weights), -jnp.inf)
             unoccupied = jnp.where(mixture.occupied, -jnp.inf, scores).max(1)
@@ -79,7 +80,7 @@ def scored(family: Family, items: Items, mixtures: Mixtures) -> Iterator[Scores]
     capacity = max(4 if family.gradient_scales else FEW_SLOTS, 1 << (width - 1).bit_length())
     # So do few counts of items, unless they are so many that a copy costs more than compiling.
     rows = rounded_up(num_items) if num_items <= MOST_ROUNDED else num_items
-    length = int(np.clip(BATCH_CELLS // (rows * capacity), 1, 64))
+    length = int(np.clip(BATCH_CELLS // (rows * capacity), 1, 256))
     with full_precision():
         index = slice(None) if rows == num_items else np.arange(rows) % num_items
         items = jax.device_put(items.take(index))
@@ -95,6 +96,13 @@ def scored(family: Family, items: Items, mixtures: Mixtures) -> Iterator[Scores]
     at_once = int(np.clip(HELD_CELLS // (length * rows * capacity), 1, 4 * machine.num_cores()))
     for firsts in itertools.batched(range(length, num_draws, length), at_once):
         yield from machine.in_threads(batch, firsts)
+
+
+def scored_if_small(family: Family, items: Items, mixtures: Mixtures) -> Scores | None:
+    """All the draws in one batch, for summaries that would otherwise each score them."""
+    if mixtures.weights.size * len(items.statistics) > HELD_CELLS // 4:
+        return None
+    return Scores(*map(np.concatenate, zip(*scored(family, items, mixtures), strict=True)))
 
 
 def slot_probabilities(family: Family, items: Items, mixtures: Mixtures) -> Iterator[np.ndarray]:

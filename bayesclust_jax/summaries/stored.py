@@ -66,15 +66,15 @@ def mean_membership(family: Family, items: Items, unaligned: xr.Dataset, count: 
 
 
 def membership_and_log_likelihood(
-    family: Family, items: Items, unaligned: xr.Dataset, count: int
+    family: Family, items: Items, unaligned: xr.Dataset, count: int, held: Scores | None
 ) -> tuple[np.ndarray, xr.Dataset]:
-    """`mean_membership` and `log_likelihood`, for the cost of scoring once."""
+    """`mean_membership` and `log_likelihood`, from `held` scores or for the cost of one pass."""
     some, total = _averaged_draws(unaligned), np.zeros((len(items.statistics), count))
     cluster_of_slot = pooled(unaligned["cluster_of_slot"].to_numpy())
 
     def batches() -> Iterator[Scores]:
         first = 0
-        for batch in scored(family, items, mixtures_of(unaligned)):
+        for batch in [held] if held else scored(family, items, mixtures_of(unaligned)):
             now = some[(some >= first) & (some < first + len(batch.probabilities))]
             total[:] += _summed(batch.probabilities[now - first], cluster_of_slot[now], count)
             first += len(batch.probabilities)
@@ -102,10 +102,8 @@ def _log_likelihood(batches: Iterable[Scores], unaligned: xr.Dataset) -> xr.Data
     # average, but leave-one-out averages reciprocals.
     unoccupied = (mixtures.weights * ~mixtures.occupied).sum(1)
     shown = np.flatnonzero(unoccupied)
-    for draw in shown:
-        rows[draw] = np.logaddexp(
-            rows[draw], predictive + np.log(unoccupied[draw]) - np.log(len(shown))
-        )
+    for draw, share in zip(shown, np.log(unoccupied[shown] / len(shown)), strict=True):
+        np.logaddexp(rows[draw], predictive + share, out=rows[draw])
     return xr.Dataset({"value": (allocations.dims, values)}, allocations.coords)
 
 

@@ -326,6 +326,34 @@ def test_members_in_blocks_sum_to_each_clusters_score(num_clusters):
     np.testing.assert_allclose(found, np.bincount(labels, scores, 8))
 
 
+def test_only_wanted_slots_are_scored():
+    values, locations = np.linspace(-2, 2, 7), np.array([-1.0, 0.0, 2.0])
+    model, items = bc.Mixture(bc.NumPyroFamily(exact.toy_model, scale=0.6)).prepare(values)
+    wanted = np.array([True, False, True])
+    with full_precision():
+        scores = np.array(model.family.score_slots(items, {"location": locations}, {}, 0.5, wanted))
+    expected = 0.5 * stats.norm(locations, 0.6).logpdf(values[:, None])
+    np.testing.assert_allclose(scores[:, wanted], expected[:, wanted])
+    assert jax.default_backend() != "cpu" or np.isneginf(scores[:, 1]).all()
+
+
+def heavy_tailed(y):
+    location = sample("location", dist.Normal(0, 10).expand([2]).to_event(1))
+    sample("y", dist.StudentT(4.0, location, sample("scale", dist.LogNormal(0, 1))), obs=y)
+
+
+def test_warm_up_frees_a_fixed_number_of_components_from_a_bad_start():
+    rng, truth = np.random.default_rng(0), np.repeat([0, 1, 2], [130, 78, 52])
+    values = np.array([[0, 0], [6, 1], [1, 7]])[truth] + rng.standard_t(4, (260, 2))
+    # Two clusters share a component, and the third has two.
+    start = np.where(truth < 2, 0, 1 + (values[:, 0] > 1))
+    fit = bc.Mixture(bc.NumPyroFamily(heavy_tailed), bc.FiniteMixture(3)).sample(
+        values, num_samples=1, num_chains=128, num_superchains=128, init=start, progress_bar=False
+    )
+    largest = fit.idata["unaligned"]["size"].max("slot")
+    assert (largest > 170).sum() <= 4
+
+
 @jax.jit
 def block_totals(state, problem, retained):
     return Grouped.of(state, problem.items).totals(problem.model.family, retained, {}, 8)

@@ -60,8 +60,8 @@ class ParallelGibbs(Move):
         def draw(block: tuple[Any, ...]) -> Array:
             statistics, rows, labels, rank, uniform = block
             some = Items(statistics, rows, items.constants)
-            scores = model.family.score(some, parameters, state.shared, heat) + log_weights
-            scores = jnp.where(rank[:, None] >= first, possible(scores), -jnp.inf)
+            scores = model.family.score_slots(some, parameters, state.shared, heat, state.sizes > 0)
+            scores = jnp.where(rank[:, None] >= first, possible(scores + log_weights), -jnp.inf)
             stays = (rank == first[labels]) | (labels < 0) | ~jnp.isfinite(scores.max(1))
             return jnp.where(stays, labels, choices.choose(uniform, scores))
 
