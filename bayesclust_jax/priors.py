@@ -12,6 +12,10 @@ from jax import Array
 from numpyro.distributions import Distribution, ImproperUniform
 
 from bayesclust_jax.arguments import as_number
+from bayesclust_jax.runtime import bind_submodules
+
+# ArviZ loads NumPyro lazily. The first subpackage imported after it runs twice, breaking `factor`.
+bind_submodules("numpyro")
 
 type Prior = Distribution | float | np.ndarray
 type Values = dict[str, Array]

@@ -1,6 +1,7 @@
 """How our objects and numbers meet JAX."""
 
 import copy
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar, Self
@@ -20,6 +21,14 @@ def full_precision() -> Iterator[None]:
         jax.threefry_partitionable(True),
     ):
         yield
+
+
+def bind_submodules(package: str) -> None:
+    """Restore a package's dotted names, which it loses if it is run a second time."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith(f"{package}."):
+            parent, _, child = name.rpartition(".")
+            vars(sys.modules[parent]).setdefault(child, module)
 
 
 class _Steady:

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import jax
 import numpy as np
 import numpyro.distributions as dist
@@ -22,3 +25,15 @@ def test_a_priors_arrays_keep_their_order_however_numpyro_lists_them(prior, monk
     assert jax.tree.leaves(Holder(prior)) == leaves
     rebuilt = jax.tree.map(np.asarray, Holder(prior)).priors["one"]
     assert rebuilt.log_prob(1.5) == pytest.approx(prior.log_prob(1.5))
+
+
+@pytest.mark.parametrize("first", ["", "import numpyro.distributions"])
+def test_numpyro_is_whole_though_arviz_came_first(first):
+    script = f"""
+import arviz
+{first}
+from bayesclust_jax import NumPyroFamily
+import numpyro
+numpyro.handlers.trace(lambda: numpyro.factor("penalty", -1.0)).get_trace()
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

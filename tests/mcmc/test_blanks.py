@@ -22,7 +22,7 @@ def test_similar_data_share_compiled_code_and_blanks_change_nothing(monkeypatch)
     model = bc.Mixture(bc.Bernoulli())
     data = model.simulate(sizes=[40, 35], num_features=6, missing=0.1)
     options = {"num_samples": 3000, "thinning": 3, "progress_bar": False}
-    model.sample(data[:73], num_samples=10, progress_bar=False)
+    model.sample(data[:73], **options)
     with compilations() as compiled:
         padded = model.sample(data, **options).idata
     assert compiled == []
