@@ -10,7 +10,7 @@ import psutil
 
 from bayesclust_jax.runtime import full_precision
 
-SMALL_BYTES = 2**26
+SMALL_BYTES = 2**26  # not worth the millisecond that asking takes
 _MEMBERSHIPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # By controller, which version 2 leaves unnamed: the limit, and the use that cannot be reclaimed.
 _GROUP_FILES = {
@@ -42,17 +42,11 @@ def available_bytes() -> int:
 
 def require_memory(needed: float, job: str, advice: str) -> None:
     """Refuse a job before it allocates. The advice names the setting to change."""
-    if needed > (available := available_bytes()):
+    if needed > SMALL_BYTES and needed > (available := available_bytes()):
         raise ValueError(
             f"{job} would need about {needed / 1e9:,.1f} GB of memory, but "
             f"{available / 1e9:,.1f} GB is available. {advice}"
         )
-
-
-def require_if_large(needed: float, job: str, advice: str) -> None:
-    """`require_memory`, for a step so frequent that a millisecond of asking would slow it."""
-    if needed > SMALL_BYTES:
-        require_memory(needed, job, advice)
 
 
 def _left_in_ulimits() -> Iterator[int]:

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from bayesclust_jax.arguments import as_number, check_count, check_names
-from bayesclust_jax.machine import require_if_large
+from bayesclust_jax.machine import require_memory
 
 NAME_CELLS = 50  # that take as much memory as a feature's name, prior and parameters
 
 
 def require_values(count: float, settings: str, bytes_each: int = 64) -> None:
     """Refuse to simulate more values than fit in memory, with the copies that are made of them."""
-    require_if_large(bytes_each * count, "This simulation", f"Lower {settings}.")
+    require_memory(bytes_each * count, "This simulation", f"Lower {settings}.")
 
 
 def per_item(name: str, value: Any, num_items: int) -> np.ndarray:

@@ -1,6 +1,6 @@
 """What each step holds in memory, so that a job too large is refused before it starts."""
 
-from bayesclust_jax.machine import available_bytes, require_if_large
+from bayesclust_jax.machine import available_bytes, require_memory
 from bayesclust_jax.nsc.blocks import GROUP, MAX_WIDTH
 from bayesclust_jax.nsc.inputs import Training
 
@@ -16,7 +16,7 @@ def part_bytes(training: Training) -> int:
 
 def require_centroids(training: Training) -> None:
     (num_samples, num_genes), num_classes = training.x.shape, len(training.classes)
-    require_if_large(
+    require_memory(
         part_bytes(training) + 32 * num_samples * min(num_genes + 64, MAX_WIDTH),
         f"Centroids of {num_classes:,} classes, {num_genes:,} genes and {num_samples:,} samples",
         "Check that y holds classes; merge some, or use fewer genes or samples.",
@@ -24,7 +24,7 @@ def require_centroids(training: Training) -> None:
 
 
 def require_scores(num_samples: int, num_thresholds: int, num_classes: int) -> None:
-    require_if_large(
+    require_memory(
         24 * num_samples * max(num_thresholds, GROUP) * num_classes,
         f"Scoring {num_samples:,} samples in {num_classes:,} classes at {num_thresholds:,} "
         f"threshold{'s' * (num_thresholds > 1)}",
@@ -37,7 +37,7 @@ def require_scores(num_samples: int, num_thresholds: int, num_classes: int) -> N
 def require_folds(training: Training, num_folds: int) -> None:
     """Each fold keeps its rows, and each gene's peak."""
     num_samples, num_genes = training.x.shape
-    require_if_large(
+    require_memory(
         num_folds * (8 * num_samples + 16 * num_genes + 300),
         f"{num_folds:,} folds of {num_samples:,} samples and {num_genes:,} genes",
         "Ask for fewer with cv or num_folds.",
@@ -47,7 +47,7 @@ def require_folds(training: Training, num_folds: int) -> None:
 def require_runs(num_runs: int, num_confusions: int, num_fold_rows: int) -> None:
     """Each run of a comparison has a generator, confusion matrices' cells and its folds' rows."""
     each = 2000 + 24 * num_confusions + 8 * num_fold_rows
-    require_if_large(num_runs * each, f"Comparing over {num_runs:,} runs", "Lower num_runs.")
+    require_memory(num_runs * each, f"Comparing over {num_runs:,} runs", "Lower num_runs.")
 
 
 def num_threads(training: Training, parts_each: int) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayesclust_jax.arguments import check_count
-from bayesclust_jax.machine import in_threads, num_cores, require_if_large
+from bayesclust_jax.machine import in_threads, num_cores, require_memory
 
 CACHED_CELLS, THREADED_CELLS = 2**16, 2**19
 
@@ -77,7 +77,7 @@ def check_size(shape: tuple[int, ...], extra_bytes: int = 0) -> None:
     job = f"Relabelling {num_draws:,} draws of {size:,} components"
     job += f" and {num_items:,} items" * (num_items > 0)
     advice = "Number the labels 0, 1, 2, ..., thin the draws, or use fewer items."
-    require_if_large(24 * size * (num_draws * size + num_items) + extra_bytes, job, advice)
+    require_memory(24 * size * (num_draws * size + num_items) + extra_bytes, job, advice)
     if size * max(size, num_items) >= 2**31:
         raise ValueError(f"{job} needs a table of more than 2^31 cells. {advice}")
 

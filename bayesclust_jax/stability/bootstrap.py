@@ -15,7 +15,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from bayesclust_jax.arguments import check_count, check_names
-from bayesclust_jax.machine import require_if_large
+from bayesclust_jax.machine import require_memory
 from bayesclust_jax.stability.checks import MIN_OBSERVATIONS, check_series, is_traced
 
 BOOTSTRAPS = ("circular_block", "independent", "ar1b", "ar1g")
@@ -140,7 +140,7 @@ def correlation(series: ArrayLike) -> Array:
     """The correlations of the columns. A constant column has correlation 0 with every other."""
     values = check_series(series)
     count = values.shape[1]
-    require_if_large(16 * count**2, f"Correlating {count:,} regions", "Use fewer regions.")
+    require_memory(16 * count**2, f"Correlating {count:,} regions", "Use fewer regions.")
     # Before any rounding to float32, where an offset would take the detail and a unit the range.
     shifted = 1.0 * values - values[0]
     reach = abs(shifted).max(axis=0)

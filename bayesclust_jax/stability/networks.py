@@ -5,7 +5,7 @@ import xarray as xr
 
 from bayesclust_jax.arguments import as_number, check_count
 from bayesclust_jax.data.region_series import series
-from bayesclust_jax.machine import require_if_large
+from bayesclust_jax.machine import require_memory
 from bayesclust_jax.stability.checks import MIN_OBSERVATIONS, check_scale
 
 
@@ -24,7 +24,7 @@ def simulate_networks(
     check_count("num_observations", num_observations, MIN_OBSERVATIONS)
     check_scale("num_clusters", num_clusters, check_count("num_regions", num_regions, 2), least=1)
     advice = "Lower num_observations or num_regions."
-    require_if_large(24 * num_observations * num_regions, "This simulation", advice)
+    require_memory(24 * num_observations * num_regions, "This simulation", advice)
     rng = np.random.default_rng(check_count("seed", seed, least=0))
     truth = np.arange(num_regions) * num_clusters // num_regions
     noise = rng.standard_normal((num_observations, num_regions))

@@ -113,6 +113,7 @@ def test_large_data_get_the_groups_on_request(data, fit, monkeypatch):
     assert not GROUPS & {*large.idata}
     large.add_posterior_predictive(10)
     assert large.idata["posterior_predictive"]["value"].shape == (4, 3, 24, 6)
+    monkeypatch.setattr(machine, "SMALL_BYTES", 0)
     monkeypatch.setattr(machine, "available_bytes", lambda: 1000)
     with pytest.raises(ValueError, match="Lower num_draws"):
         large.add_prior()

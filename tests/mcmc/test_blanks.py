@@ -1,6 +1,7 @@
 """Shapes rounded up with blank items."""
 
 import numpy as np
+import numpyro.distributions as dist
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,10 +20,11 @@ def test_rounding_wastes_at_most_an_eighth(count):
 
 
 def test_similar_data_share_compiled_code_and_blanks_change_nothing(monkeypatch):
-    model = bc.Mixture(bc.Bernoulli())
+    # Few clusters, since more slots would compile again.
+    model = bc.Mixture(bc.Bernoulli(), bc.DirichletProcess(dist.Gamma(4.0, 8.0)))
     data = model.simulate(sizes=[40, 35], num_features=6, missing=0.1)
     options = {"num_samples": 3000, "thinning": 3, "progress_bar": False}
-    model.sample(data[:73], **options)
+    model.sample(data[:73], num_samples=10, progress_bar=False)
     with compilations() as compiled:
         padded = model.sample(data, **options).idata
     assert compiled == []

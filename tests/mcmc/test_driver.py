@@ -89,6 +89,7 @@ def test_batches_are_sized_to_the_memory(monkeypatch):
     with full_precision():
         place = Placement(MODEL.prepare(exact.TOY_VALUES))
     each = memory.chain_bytes(place.problem, 7)
+    monkeypatch.setattr(machine, "SMALL_BYTES", 0)
     for room, width in ((1000, 256), (20, 8), (1, 1)):
         monkeypatch.setattr(machine, "available_bytes", lambda room=room: room * each)
         place.reserve(256, 1, 7)
