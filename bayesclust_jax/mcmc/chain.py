@@ -1,4 +1,4 @@
-"""One chain, as pure functions: start it, sweep it, read it and widen it."""
+"""One chain, as pure functions: start it, sweep it, read it and resize it."""
 
 from functools import partial
 from typing import Any, NamedTuple
@@ -36,6 +36,11 @@ class Chain(NamedTuple):
     @property
     def overflow(self) -> Array:
         return self.state.overflow
+
+    @property
+    def most_clusters(self) -> int:
+        """In any chain of a batch."""
+        return int(np.count_nonzero(self.state.sizes, axis=-1).max())
 
     def sweep(self, key: Array, problem: Problem, heat: Array = UNHEATED) -> "Chain":
         """Apply every move once, adapting step sizes during warm-up only."""
@@ -85,6 +90,24 @@ class Chain(NamedTuple):
         retained = {name: pad(values, "edge") for name, values in state.retained.items()}
         state = state._replace(
             sizes=pad(state.sizes), statistics=pad(state.statistics), retained=retained
+        )
+        return self._replace(state=state)
+
+    def packed(self, capacity: int) -> "Chain":
+        """The same chain, or batch of chains, with its clusters in the first of fewer slots."""
+        state = self.state
+        order = np.argsort(state.sizes == 0, axis=-1, kind="stable")
+        renamed = np.take_along_axis(order.argsort(-1), np.maximum(state.labels, 0), -1)
+
+        def kept(leaf: Any) -> Any:
+            index = np.expand_dims(order[..., :capacity], tuple(range(order.ndim, leaf.ndim)))
+            return np.take_along_axis(leaf, index, order.ndim - 1)
+
+        state = state._replace(
+            labels=np.where(state.labels < 0, -1, renamed).astype(state.labels.dtype),  # type: ignore[arg-type]
+            sizes=kept(state.sizes),
+            statistics=kept(state.statistics),
+            retained=jax.tree.map(kept, state.retained),
         )
         return self._replace(state=state)
 

@@ -115,14 +115,19 @@ class Run:
         plan, progress = self.plan, self.progress
         given, count = "labels" in self.starts[0], plan.num_superchains
         half = count if given else (count + 1) // 2
+        most = max(int(start["labels"].max()) + 1 for start in self.starts) if given else 1
         if not progress.chains:
-            most = max(int(start["labels"].max()) + 1 for start in self.starts) if given else 1
             progress.chains = [self.begin(index, most) for index in range(half)]
         self._advance(slice(half), 0)
         if half < count and len(progress.chains) <= count:
             self._warm_up_from_above(half, count)
-        size = plan.num_chains // len(progress.chains)
-        progress.chains = [chain for chain in progress.chains for _ in range(size)]
+        # Warm-up leaves idle slots, for which every sweep and summary would pay. Fewer slots than
+        # the chains started with would have to be compiled.
+        found, widest = max(chain.most_clusters for chain in progress.chains), progress.capacity
+        capacity = capacity_for(min(max(most, found + 2 + found // 4), widest - 1), self.problem)
+        packed = [chain.widened(widest).packed(capacity) for chain in progress.chains]
+        size = plan.num_chains // len(packed)
+        progress.chains = [chain for chain in packed for _ in range(size)]
         self.aim_at(plan.first_check * plan.thinning)
 
     def _warm_up_from_above(self, half: int, count: int) -> None:

@@ -83,6 +83,10 @@ class Replicas(NamedTuple):
     def overflow(self) -> Array:
         return self.chains.overflow.any()
 
+    @property
+    def most_clusters(self) -> int:
+        return self.chains.most_clusters
+
     def sweep(self, key: Array, problem: Problem) -> "Replicas":
         """Sweep every replica, then offer swaps if it is their turn."""
         keys = jax.random.split(key, len(self.ladder.heats) + 1)
@@ -147,6 +151,9 @@ class Replicas(NamedTuple):
     def widened(self, capacity: int) -> "Replicas":
         """The same replicas with more slots."""
         return self._replace(chains=self.chains.widened(capacity))
+
+    def packed(self, capacity: int) -> "Replicas":
+        return self._replace(chains=self.chains.packed(capacity))
 
 
 type Walker = Chain | Replicas

@@ -10,6 +10,8 @@ import bayesclust_jax as bc
 from bayesclust_jax import devices, machine
 from bayesclust_jax.mcmc import chain, draws, driver, initial, memory, placement, plan, runner
 from bayesclust_jax.mcmc.placement import Placement
+from bayesclust_jax.mcmc.replicas import Replicas, check_ladder
+from bayesclust_jax.mcmc.state import State
 from bayesclust_jax.runtime import full_precision
 from tests.support import exact
 from tests.support.errors import assert_enumerated
@@ -50,6 +52,28 @@ def test_growing_slots_leaves_the_draws_as_they_were(monkeypatch):
     assert grown.idata["posterior"]["num_clusters"].max() > 4
     np.testing.assert_array_equal(allocations(grown), allocations(roomy))
     np.testing.assert_allclose(grown.idata["sample_stats"]["lp"], roomy.idata["sample_stats"]["lp"])
+
+
+@pytest.mark.parametrize("replicas", [1, 3])
+def test_packing_moves_whole_clusters_to_the_first_slots(replicas):
+    labels, sizes = np.array([5, 2, -1, 5, 7], np.int32), np.array([0, 0, 1, 0, 0, 2, 0, 1.0])
+    slots = np.arange(8.0)
+    state = State(labels, None, sizes, np.c_[slots, -slots], {"mean": slots}, {}, {}, np.False_)
+    one = chain.Chain(state, (), np.zeros(0), np.int64(0), np.int64(0))
+    walker = one if replicas == 1 else Replicas.of(one, check_ladder(replicas, 1))
+    packed = walker.packed(4).cold.state
+    assert walker.most_clusters == 3
+    assert packed.labels.tolist() == [1, 0, -1, 1, 2] and packed.sizes.tolist() == [1, 2, 1, 0]
+    assert packed.retained["mean"][:3].tolist() == (-packed.statistics[:3, 1]).tolist() == [2, 5, 7]
+
+
+def test_slots_that_only_warm_up_needed_are_dropped(monkeypatch):
+    monkeypatch.setattr(initial, "FIRST_CAPACITY", 4)
+    model, widths = bc.Mixture(Toy(), bc.DirichletProcess(1e-9)), []
+    with full_precision():
+        run = driver.Run(Placement(model.prepare(exact.TOY_VALUES)), plan.Plan(num_samples=10))
+        run.complete(after_chunk=lambda: widths.append(run.progress.capacity))
+    assert max(widths) > widths[-1] == 4
 
 
 def test_chains_batched_for_a_gpu_give_the_same_draws(monkeypatch):
