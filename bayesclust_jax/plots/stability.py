@@ -90,6 +90,8 @@ def plot_maps(
 
     `kind` is "core", "plain" or, after selecting a subject of a group, "mixed".
     """
+    from matplotlib.patches import StepPatch
+
     result, suffix = _at_scale(result, scale)
     if f"{kind}_maps" not in result or result[f"{kind}_maps"].ndim != 2:
         raise ValueError(
@@ -108,9 +110,10 @@ def plot_maps(
     edges = np.arange(len(order) + 1) - 0.5
     for axes, cluster in zip(panels, shown, strict=True):
         values = result[f"{kind}_maps"].sel(cluster=cluster).values[order]
-        axes.stairs(values, edges, fill=True, color="#c4c8ce")
         members = _partition(result)[order] == cluster
-        axes.stairs(values * members, edges, fill=True, color=style.colour(cluster))
+        for heights, colour in ((values, "#c4c8ce"), (values * members, style.colour(cluster))):
+            # `stairs` would walk the outline in Python to find limits that are set below.
+            axes.add_artist(StepPatch(heights, edges, fill=True, color=colour, linewidth=0))
         axes.set(ylim=(0, 1), xlim=edges[[0, -1]], yticks=[0, 0.5, 1], ylabel=f"cluster {cluster}")
         style.tidy(axes)
     _name_regions(panels[-1], result, "x")
