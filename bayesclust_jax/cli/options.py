@@ -57,6 +57,9 @@ DayFirst = Annotated[
     bool | None,
     Option("--dayfirst/--monthfirst", help="How to read 01/02/2024.", rich_help_panel="Reading"),
 ]
+ExactIds = Annotated[
+    bool, switch("--exact-ids", "Ids that differ only in case are different items.", "Reading")
+]
 GenesInRows = Annotated[
     bool, switch("--genes-in-rows", "The table has a column per sample.", "Reading")
 ]

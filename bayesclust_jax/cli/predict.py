@@ -6,14 +6,24 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import bayesclust_jax as bc
-from bayesclust_jax.cli.options import Decimal, GenesInRows, Output, Reading, reading, table
+from bayesclust_jax.cli.options import (
+    Decimal,
+    ExactIds,
+    GenesInRows,
+    Output,
+    Reading,
+    reading,
+    table,
+)
 from bayesclust_jax.cli.wording import option
 
 if TYPE_CHECKING:
     from bayesclust_jax.result import Result
 
 _OF_FILES = ("sheet", "encoding", "separator")
-_OF_TIME_COURSES = (*Reading._fields, "decimal", "samples", "time", "replicate", "value")
+_OF_TIME_COURSES = (
+    *Reading._fields, "decimal", "exact_ids", "samples", "time", "replicate", "value",
+)  # fmt: skip
 _OF_CLASSIFIERS = (*Reading._fields, "decimal", "samples", "label", "genes_in_rows")
 
 
@@ -30,6 +40,7 @@ def predict(
     genes_in_rows: GenesInRows = False,
     layout: Reading,
     decimal: Decimal = None,
+    exact_ids: ExactIds = False,
 ) -> None:
     """Assign new items to the clusters or classes of a saved fit."""
     from bayesclust_jax.output import predictions
@@ -38,7 +49,7 @@ def predict(
 
     how = layout.arguments(
         decimal=decimal, samples=samples, time=time, replicate=replicate, value=value,
-        label=label, genes_in_rows=genes_in_rows,
+        label=label, genes_in_rows=genes_in_rows, exact_ids=exact_ids,
     )  # fmt: skip
     fit = bc.load(saved)
     write: Any

@@ -13,6 +13,7 @@ from bayesclust_jax.cli.clustering import Sampling
 from bayesclust_jax.cli.options import (
     DayFirst,
     Decimal,
+    ExactIds,
     Output,
     Reading,
     given,
@@ -49,6 +50,7 @@ def sequences(
     layout: Reading,
     decimal: Decimal = None,
     dayfirst: DayFirst = None,
+    exact_ids: ExactIds = False,
     end_state: Annotated[
         bool, switch("--end-state", "Lengths count as evidence.", "Model")
     ] = False,
@@ -91,6 +93,7 @@ def sequences(
         states=None if states is None else [name.strip() for name in states.split(",")],
         min_count=min_count,
         dayfirst=dayfirst,
+        exact_ids=exact_ids,
         **layout.arguments(exclude=[*(layout.exclude or ()), *(covariate or ())], decimal=decimal),
     )
     model = bc.Mixture(

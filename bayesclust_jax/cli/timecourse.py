@@ -9,6 +9,7 @@ from bayesclust_jax.cli.clustering import Sampling
 from bayesclust_jax.cli.options import (
     DayFirst,
     Decimal,
+    ExactIds,
     Out,
     Output,
     Overwrite,
@@ -47,6 +48,7 @@ def timecourse(
     layout: Reading,
     decimal: Decimal = None,
     dayfirst: DayFirst = None,
+    exact_ids: ExactIds = False,
     process: Annotated[
         Literal["ou", "brownian", "drift", "independent"],
         modelling("Prior on the mean curves: ou, brownian, drift or independent.", metavar="NAME"),
@@ -79,6 +81,7 @@ def timecourse(
         condition=condition,
         standardize=standardize,
         dayfirst=dayfirst,
+        exact_ids=exact_ids,
         **layout.arguments(decimal=decimal),
     )
     family: Any = (

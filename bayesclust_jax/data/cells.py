@@ -1,11 +1,11 @@
 """Read a table's cells as numbers."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -30,12 +30,19 @@ _GROUPED = {
 
 @dataclass(frozen=True)
 class NumberFormat:
-    """How numbers and dates are written, as far as the user has said."""
+    """How numbers, dates and ids are written, as far as the user has said."""
 
     missing: Sequence[Any] = ()  # besides MISSING
     decimal: str | None = None
     dayfirst: bool | None = None
+    exact_ids: bool | None = None  # whether ids that differ only in case are different items
     whole: bool = False  # whether the data are counts, so that 1,234 is no fraction
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> Self:
+        """From a reader's arguments, as its result records them."""
+        names = ("missing", "decimal", "dayfirst", "exact_ids")
+        return cls(**{name: arguments[name] for name in names if name in arguments})
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

@@ -22,7 +22,7 @@ def read_long(
     """`roles` gives the columns of the id, time, value and, if there is one, replicate."""
     ids = table.labels(roles["id"])
     item_of, items = pd.factorize(np.array(ids, dtype=object))
-    rows = Rows(table, item_of, items, numbers)
+    rows = Rows(table, item_of, items, numbers).spelt_alike(roles["id"])
     row_times, origin = in_days(rows.times(roles["time"]))
     times, time_of = np.unique(row_times, return_inverse=True)
     cell_of = item_of * len(times) + time_of

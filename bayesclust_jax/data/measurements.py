@@ -21,6 +21,7 @@ def vectors(
     *,
     id: str | None = None,
     columns: Any = None,
+    exact_ids: bool = False,
     exclude: Any = (),
     missing: Any = (),
     decimal: str | None = None,
@@ -40,6 +41,8 @@ def vectors(
         is an individual, named by the index or by a column of names.
     columns
         The measurements. By default, all columns of numbers but `id` and `exclude`.
+    exact_ids
+        Whether ids that differ only in case or spacing are different individuals, not a slip.
     exclude
         Columns that are not data. Those with one value per individual stay as coordinates.
     missing
@@ -58,7 +61,8 @@ def vectors(
     """
     sep = separator or sep
     source = as_file(source, sheet, encoding, sep)
-    arguments = {"id": id, "missing": as_list(missing), "decimal": decimal, "sep": sep}
+    arguments: dict[str, Any] = {"id": id, "exact_ids": exact_ids or None, "sep": sep}
+    arguments |= {"missing": as_list(missing), "decimal": decimal}
     if isinstance(source, xr.Dataset):
         return already_read(source, "vectors", columns=columns, exclude=exclude, **arguments)
     table = _table(source, row_names=id is None)
@@ -90,11 +94,6 @@ def vectors_like(source: Any, like: xr.Dataset) -> xr.Dataset:
     return data.assign_coords(feature=like["feature"].variable)
 
 
-def _numbers(arguments: dict[str, Any]) -> NumberFormat:
-    missing = arguments.get("missing", ())
-    return NumberFormat(missing, arguments.get("decimal"), arguments.get("dayfirst"))
-
-
 def _check_features(lacking: list[str]) -> None:
     if lacking:
         raise ValueError(f"The new data lack the features {listing(lacking)} of the earlier data.")
@@ -103,7 +102,7 @@ def _check_features(lacking: list[str]) -> None:
 def _vectors(
     table: Table, arguments: dict[str, Any], chosen: list[int] | None, excluded: list[int]
 ) -> xr.Dataset:
-    numbers = _numbers(arguments)
+    numbers = NumberFormat.of(arguments)
     stated = find_roles(table, (), id=arguments.get("id")).get("id")
     free = table.others(stated, *excluded, *(chosen or ()))
     aside, column = set_aside(table, free, stated)
@@ -152,6 +151,7 @@ def curves(
     id: str | None = None,
     time: str | None = None,
     value: str | None = None,
+    exact_ids: bool = False,
     exclude: Any = (),
     missing: Any = (),
     decimal: str | None = None,
@@ -170,6 +170,8 @@ def curves(
     id, time, value
         The columns. Dates become days since the earliest. Other columns with one value per
         individual stay as coordinates.
+    exact_ids
+        Whether ids that differ only in case or spacing are different individuals, not a slip.
     exclude
         Columns that are not data.
     missing
@@ -190,6 +192,7 @@ def curves(
     source = as_file(source, sheet, encoding, sep)
     arguments: dict[str, Any] = {"id": id, "time": time, "value": value, "sep": sep}
     arguments |= {"missing": as_list(missing), "decimal": decimal, "dayfirst": dayfirst}
+    arguments["exact_ids"] = exact_ids or None
     if isinstance(source, xr.Dataset):
         return already_read(source, "curves", exclude=exclude, **arguments)
     table = read_table(source, row_names=False)
@@ -219,7 +222,7 @@ def curves_like(source: Any, like: xr.Dataset) -> xr.Dataset:
 def _curves(table: Table, arguments: dict[str, Any]) -> xr.Dataset:
     names = {role: arguments.get(role) for role in ("id", "time", "value")}
     roles = find_roles(table, list(names), **names)
-    rows = rows_by(table, roles["id"], _numbers(arguments))
+    rows = rows_by(table, roles["id"], NumberFormat.of(arguments))
     times, origin = in_days(rows.times(roles["time"]))
     values = rows.measurements([roles["value"]])[:, 0]
     annotations, varying = rows.described(roles.values())

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from .columns import clean, distinct
 from .dates import read_times
 from .ragged import NUMBERED, numbered
 from .table import Table, first_repeat, listing
+from .words import loose_word
 
 
 def find_roles(table: Table, required: Sequence[str], **names: Any) -> dict[str, int]:
@@ -87,6 +88,19 @@ class Rows:
         """The name of a row's item, as messages ask for it."""
         return self.items[self.item_of[row]]
 
+    def spelt_alike(self, column: int) -> Self:
+        """These rows, unless a slip in the `column` of ids may have cut an item in two."""
+        if self.numbers.exact_ids or len(self.items) == len(self.item_of):
+            return self
+        if repeat := first_repeat(map(loose_word, self.items)):
+            first, second = sorted(self.first_rows[list(repeat)].tolist())
+            raise ValueError(
+                f"{self.table.place(second, column)}: {self[second]!r} differs from "
+                f"{self[first]!r} only in case, spacing or a full stop. Spell them alike, or keep "
+                "both with exact_ids=True."
+            )
+        return self
+
     def measurements(self, columns: Sequence[int]) -> np.ndarray:
         """(row, column) numbers, NaN where missing."""
         return self.numbers.read(self.table, columns, self)
@@ -127,7 +141,7 @@ class Rows:
 
 def rows_by(table: Table, column: int, numbers: NumberFormat) -> Rows:
     """Items in order of id, so that the order of the rows does not matter."""
-    return Rows(table, *labels_in(table, column), numbers)
+    return Rows(table, *labels_in(table, column), numbers).spelt_alike(column)
 
 
 def rows_each(table: Table, column: int | None, numbers: NumberFormat) -> Rows:

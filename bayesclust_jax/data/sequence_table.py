@@ -38,6 +38,7 @@ def sequences(
     session_gap: Any = None,
     states: Any = None,
     min_count: int | None = None,
+    exact_ids: bool = False,
     exclude: Any = (),
     missing: Any = (),
     decimal: str | None = None,
@@ -69,6 +70,8 @@ def sequences(
         The alphabet, in order. By default, the states that occur.
     min_count
         Pool the states with fewer events, and any that only new data have, as "(other)".
+    exact_ids
+        Whether ids that differ only in case or spacing are different individuals, not a slip.
     exclude
         Columns that are not data. Those with one value per individual stay as coordinates.
     missing
@@ -92,7 +95,7 @@ def sequences(
     least = None if min_count is None else check_count("min_count", min_count)
     arguments: dict[str, Any] = {"id": id, "state": state, "order": order, "session": session}
     arguments |= {"session_gap": session_gap, "missing": as_list(missing), "decimal": decimal}
-    arguments["dayfirst"] = dayfirst
+    arguments |= {"dayfirst": dayfirst, "exact_ids": exact_ids or None}
     if isinstance(source, xr.Dataset):
         data = already_read(source, "sequences", exclude=exclude, **arguments)
         if alphabet is None and least is None:
@@ -156,7 +159,7 @@ def _events(source: Any, arguments: dict[str, Any], exclude: list[Any] | None) -
     roles = find_roles(table, ROLES[:2] if is_long else (), **names)
     earlier = [name for name in arguments.get("exclude", ()) if table.matches(name)]
     excluded = table.find_all(exclude or earlier, "exclude=")
-    numbers = NumberFormat((), arguments.get("decimal"), arguments.get("dayfirst"))
+    numbers = NumberFormat.of(arguments | {"missing": ()})
     if is_long:
         return from_log(table, roles, gap, None if exclude is None else excluded, numbers)
     return from_wide(table, roles.get("id"), excluded, numbers)

@@ -15,7 +15,7 @@ from .conditions import read_conditions
 from .file import as_file
 from .grid import DIMS, checked_times, same_times
 from .long import read_long
-from .rows import find_roles
+from .rows import find_roles, rows_by
 from .sample_sheet import dated_samples, read_samples
 from .sources import as_array, is_labelled, read_sample_sheet, read_table
 from .standardize import method_named, standardized
@@ -35,6 +35,7 @@ def timecourse(
     replicate: str | None = None,
     value: str | None = None,
     condition: str | None = None,
+    exact_ids: bool = False,
     exclude: Any = (),
     missing: Any = (),
     standardize: str | None = None,
@@ -65,6 +66,8 @@ def timecourse(
     condition
         A column of a long table or of `samples`. The result is then a Dataset with a block for
         each condition, for `Product.alike(TimeCourse(), data)`.
+    exact_ids
+        Whether ids that differ only in case or spacing are different items, not a slip.
     exclude
         Columns that are not data. They stay as coordinates along `item`.
     missing
@@ -86,7 +89,7 @@ def timecourse(
     source = as_file(source, sheet, encoding, separator or sep)
     method = None if standardize is None else method_named(standardize)
     stated_times = None if times is None else checked_times(times)
-    numbers = NumberFormat(as_list(missing), decimal, dayfirst)
+    numbers = NumberFormat(as_list(missing), decimal, dayfirst, exact_ids)
     roles = {"id": id, "time": time, "replicate": replicate, "value": value}
     named = {role: name for role, name in roles.items() if name is not None}
     design = None if samples is None else read_sample_sheet(samples, encoding)
@@ -96,7 +99,7 @@ def timecourse(
             raise ValueError("condition= needs a long table or samples=, and takes no times=.")
         options: dict[str, Any] = {"exclude": as_list(exclude), "missing": as_list(missing)}
         options |= {"condition": condition, "standardize": method, "dayfirst": dayfirst}
-        options |= {"decimal": decimal, "sep": separator or sep}
+        options |= {"decimal": decimal, "exact_ids": exact_ids, "sep": separator or sep}
         return _by_condition(read_table(source), design, named, options)
     if not is_labelled(source) and not isinstance(source, xr.DataArray | xr.Dataset):
         array = as_array(source)
@@ -125,9 +128,11 @@ def _by_condition(
     table: Table, sheet: Table | None, named: dict[str, str], options: dict[str, Any]
 ) -> xr.Dataset:
     """The result records the arguments, sample sheet included, with which to read new data."""
+    numbers = NumberFormat.of(options)
+    if sheet is None and "id" in named:  # an id must be spelt alike in all conditions
+        rows_by(table, table.find(named["id"], "id="), numbers)
 
     def read(table: Table, sheet: Table | None) -> xr.DataArray:
-        numbers = NumberFormat(options["missing"], options["decimal"], options["dayfirst"])
         return _from_table(table, None, sheet, named, options["exclude"], numbers)
 
     arguments = named | options

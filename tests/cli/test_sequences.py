@@ -79,6 +79,14 @@ def test_a_mistake_is_told_in_one_line(options, message):
     assert result.exit_code == 2 and message in result.stderr and not Path("out").exists()
 
 
+def test_ids_that_differ_only_in_case_need_an_option(log):
+    log.replace({"=u1": "=U2"}).to_csv("log.csv", index=False)
+    options = "--num-components", 2, "--num-starts", 8
+    assert_refused(run(*LOG, *options), "keep both with --exact-ids.")
+    assert run(*LOG, *options, "--exact-ids").exit_code == 0
+    assert len(pd.read_csv("out/assignments.csv")) == 30
+
+
 def test_a_sampled_fit_of_time_courses_predicts():
     fit = bc.load(saved := SAVED / "timecourse-format-1.nc")
     _, times, replicates = fit.data.shape
