@@ -8,7 +8,7 @@ import numpy as np
 from bayesclust_jax.arguments import check_count
 from bayesclust_jax.machine import in_threads, num_cores, require_memory
 
-CACHED_CELLS, THREADED_CELLS = 2**16, 2**19
+CACHED_CELLS, THREADED_CELLS = 2**16, 2**22
 
 type Parameters = Any  # a (draw, K, ...) array, or a mapping from names to such arrays
 

@@ -86,7 +86,7 @@ def _each[T](work: Callable[[slice], T], spans: Sequence[slice]) -> list[T]:
         with full_precision():
             return [work(span) for span in share]
 
-    if len(spans) <= LEAST_SHARE:
+    if len(spans) < 2 * LEAST_SHARE:
         return in_turn(spans)
     shares = batched(spans, max(LEAST_SHARE, -(-len(spans) // num_cores())))
     return [result for share in in_threads(in_turn, shares) for result in share]
