@@ -20,7 +20,7 @@ from clevercsv import Detector
 from .columns import TALL, text_column
 from .file import File
 from .memory import check_fits
-from .outline import Outline, Row, outline_of
+from .outline import Block, Outline, outline_of
 from .table import Table
 
 SEPARATORS = [",", ";", "\t", "|", " "]
@@ -29,6 +29,7 @@ _ADVICE = (
     "Name its encoding with encoding=, such as 'cp1252' or 'utf-16'. If it is no plain text, "
     "give it its suffix, such as .gz or .xlsx."
 )
+ROWS_PER_BLOCK = 50
 CELLS_PER_CHUNK = 4_000_000
 FEW_VALUES = 500  # among a column's first 1,000 cells, for it to be held as categories
 
@@ -38,10 +39,10 @@ def read_delimited(file: File, header: bool) -> Table:
     separator = file.separator or _separator(content, file.name)
     if len(separator.encode()) != 1 or separator in '"\r\n':
         raise ValueError(f"separator= must be one plain character; got {separator!r}.")
-    starts: list[int] = []
-    rows = _rows(content, separator, file.name, starts)
-    outline = outline_of(rows, file.name, separator, header)
-    return outline.table(_columns(content, outline, np.array(starts)))
+    starts: list[np.ndarray] = []
+    blocks = _blocks(content, separator, file.name, starts)
+    outline = outline_of(blocks, file.name, separator, header)
+    return outline.table(_columns(content, outline, np.concatenate(starts)))
 
 
 def _as_utf8(file: File) -> bytes:
@@ -85,17 +86,28 @@ def _separator(content: bytes, origin: str) -> str:
     return dialect.delimiter or "\t"  # a single column has none
 
 
-def _rows(content: bytes, separator: str, origin: str, starts: list[int]) -> Iterator[Row]:
-    """Notes in `starts` the line on which each row begins, which pandas forgets."""
+def _blocks(content: bytes, separator: str, origin: str, starts: list[Any]) -> Iterator[Block]:
+    """Notes in `starts` the lines on which each block's rows begin, which pandas forgets."""
     reader = csv.reader(_lines(content), delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for cells in reader:
-            starts.append(line)
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise ValueError(f"{origin}, line {line} has a misplaced quote mark: {error}.") from None
+    while True:
+        first, rows = reader.line_num + 1, list[list[str]]()
+        try:
+            rows.extend(islice(reader, ROWS_PER_BLOCK))
+        except csv.Error as error:
+            line = _first_lines(first, rows)[-1]
+            raise ValueError(
+                f"{origin}, line {line} has a misplaced quote mark: {error}."
+            ) from None
+        if not rows:
+            return
+        lines = np.arange(first, reader.line_num + 1)
+        starts.append(lines if len(lines) == len(rows) else _first_lines(first, rows)[:-1])
+        yield Block(starts[-1], rows)
+
+
+def _first_lines(first: int, rows: list[list[str]]) -> np.ndarray:
+    """Of each row and of the next, where quoted cells may hold line breaks."""
+    return np.cumsum([first, *(1 + "".join(cells).count("\n") for cells in rows)])
 
 
 def _columns(content: bytes, outline: Outline, starts: np.ndarray) -> list[Any]:

@@ -1,9 +1,9 @@
 """Which rows of a file or a worksheet are titles, which is the header, and which hold data."""
 
 import statistics
-from array import array
 from collections.abc import Iterable
-from itertools import chain, islice
+from itertools import chain, compress
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,26 @@ from .ids import ID_HEADER
 from .table import Table
 
 type Row = tuple[int, list[str]]  # a line number, and the cells that start on it
+
+TOP_ROWS = 100  # among which the header is sought
+
+
+class Block(NamedTuple):
+    """Consecutive rows. A regular block is checked without a Python step for each."""
+
+    lines: np.ndarray
+    rows: list[list[str]]
+
+    def filled(self, comments: bool) -> "Block":
+        """Without blank rows, nor any `comments`."""
+        rows = self.rows
+        if not comments and all(rows) and all(map(str.strip, map(itemgetter(0), rows))):
+            return self
+        kept = [any(map(str.strip, row)) and not (comments and row[0][:1] == "#") for row in rows]
+        return Block(self.lines[np.array(kept, bool)], list(compress(rows, kept)))
+
+    def each(self) -> Iterable[Row]:
+        return zip(self.lines.tolist(), self.rows, strict=True)
 
 
 class Outline(NamedTuple):
@@ -31,25 +51,30 @@ class Outline(NamedTuple):
         return Table(self.origin, names, columns, self.lines, self.separator, bool(self.headers))
 
 
-def outline_of(rows: Iterable[Row], origin: str, separator: str | None, header: bool) -> Outline:
+def outline_of(
+    blocks: Iterable[Block], origin: str, separator: str | None, header: bool
+) -> Outline:
     """Checks every row, since pandas would fill a short one with missing values."""
-    filled = (row for row in rows if any(map(str.strip, row[1])))
-    if not header:
-        filled = (row for row in filled if not row[1][0].startswith("#"))
-    top = list(islice(filled, 100))
-    if not top:
+    filled, read = (block.filled(comments=not header) for block in blocks), list[Row]()
+    while len(read) < TOP_ROWS and (block := next(filled, None)):
+        read += block.each()
+    if not read:
         raise ValueError(f"{origin} is empty: it has no items.")
-    start = _header_position(top, origin) if header else 0
-    typed, top = top[start][1], top[start + header :]
+    start = _header_position(read[:TOP_ROWS], origin) if header else 0
+    typed, top, read = read[start][1], read[start + header : TOP_ROWS], read[start + header :]
     names = list(map(str.strip, typed))
     is_short = all(len(cells) == len(names) + 1 for _, cells in top)
     if header and is_short and any(_extent(cells) > _extent(names) for _, cells in top):
         names = ["", *names]  # R gives its row names no header
 
-    lines, needed = array("q"), _extent(names)
+    first = Block(np.array([line for line, _ in read], int), [cells for _, cells in read])
+    parts, needed = [], _extent(names)
     width = needed
-    for line, cells in chain(top, filled):
-        if len(cells) != needed:
+    for block in chain([first], filled):
+        parts.append(block.lines)
+        if {*map(len, block.rows)} == {needed} and not (header and typed in block.rows):
+            continue
+        for line, cells in block.each():
             width = max(width, _extent(cells))
             if len(cells) < needed or width > len(names):
                 raise ValueError(
@@ -57,12 +82,11 @@ def outline_of(rows: Iterable[Row], origin: str, separator: str | None, header: 
                     f"number {len(cells)} and not {needed}. Correct or remove it, or name "
                     "the right separator with separator=."
                 )
-        if header and cells == typed:
-            raise ValueError(f"{origin}, line {line} repeats the header. Remove it.")
-        lines.append(line)
-    if not lines:
+            if header and cells == typed:
+                raise ValueError(f"{origin}, line {line} repeats the header. Remove it.")
+    if not len(lines := np.concatenate(parts)):
         raise ValueError(f"{origin} has no items: it needs a header and a row of data.")
-    return Outline(origin, separator, names[:width] if header else None, width, np.array(lines))
+    return Outline(origin, separator, names[:width] if header else None, width, lines)
 
 
 def _header_position(top: list[Row], origin: str) -> int:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from .columns import clean
 from .file import File
-from .outline import outline_of
+from .outline import Block, outline_of
 from .table import Table, listing
 
 
@@ -25,7 +25,8 @@ def read_workbook(file: File, header: bool) -> Table:
             raise ValueError(f"{file.name} is damaged, or no xlsx workbook: {error}.") from None
     width = max(map(len, rows), default=0)
     cells = np.array([row + [""] * (width - len(row)) for row in rows], object)
-    outline = outline_of(enumerate(cells.tolist(), 1), file.name, None, header)
+    block = Block(np.arange(len(cells)) + 1, cells.tolist())
+    outline = outline_of([block], file.name, None, header)
     return outline.table(list(cells[outline.lines - 1].T))
 
 

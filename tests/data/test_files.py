@@ -119,3 +119,24 @@ def test_missing_and_unsupported_files(write, tmp_path):
             timecourse(write(b"PK", name), times=[0, 5])
     with pytest.raises(ValueError, match="damaged"):
         timecourse(write(gzip.compress(CLEAN.encode())[:-9], "genes.csv.gz"), times=[0, 5])
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("g,1", "is ragged"),
+        ("gene,T1,T2", "repeats the header"),
+        ('"g"x,1,2', "has a misplaced quote"),
+        ("g,1,one", "item 'g', column 'T2'"),
+    ],
+)
+@pytest.mark.parametrize("count", [150, 196, 197, 700])
+def test_a_fault_far_down_is_placed_despite_blank_rows_and_line_breaks(
+    fault, message, count, write
+):
+    rows = [f"g{number},1,2" for number in range(count)]
+    rows[count - 9 : count - 9] = ['"two\nlines",1,2', "", " ,,"]
+    text = "\n".join(["gene,T1,T2", *rows])
+    assert timecourse(write(text), times=[0, 1]).sizes["item"] == count + 1
+    with pytest.raises(ValueError, match=f"line {count + 6},? {message}"):
+        timecourse(write(f"{text}\n{fault}\nlast,1,2"), times=[0, 1])
