@@ -38,8 +38,8 @@ class Chain(NamedTuple):
         return self.state.overflow
 
     @property
-    def most_clusters(self) -> int:
-        """In any chain of a batch."""
+    def most_occupied(self) -> int:
+        """Slots, in any chain of a batch."""
         return int(np.count_nonzero(self.state.sizes, axis=-1).max())
 
     def sweep(self, key: Array, problem: Problem, heat: Array = UNHEATED) -> "Chain":

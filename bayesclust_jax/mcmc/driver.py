@@ -123,7 +123,7 @@ class Run:
             self._warm_up_from_above(half, count)
         # Warm-up leaves idle slots, for which every sweep and summary would pay. Fewer slots than
         # the chains started with would have to be compiled.
-        found, widest = max(chain.most_clusters for chain in progress.chains), progress.capacity
+        found, widest = max(chain.most_occupied for chain in progress.chains), progress.capacity
         capacity = capacity_for(min(max(most, found + 2 + found // 4), widest - 1), self.problem)
         packed = [chain.widened(widest).packed(capacity) for chain in progress.chains]
         size = plan.num_chains // len(packed)

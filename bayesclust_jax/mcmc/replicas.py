@@ -84,8 +84,8 @@ class Replicas(NamedTuple):
         return self.chains.overflow.any()
 
     @property
-    def most_clusters(self) -> int:
-        return self.chains.most_clusters
+    def most_occupied(self) -> int:
+        return self.chains.most_occupied
 
     def sweep(self, key: Array, problem: Problem) -> "Replicas":
         """Sweep every replica, then offer swaps if it is their turn."""

@@ -62,7 +62,7 @@ def test_packing_moves_whole_clusters_to_the_first_slots(replicas):
     one = chain.Chain(state, (), np.zeros(0), np.int64(0), np.int64(0))
     walker = one if replicas == 1 else Replicas.of(one, check_ladder(replicas, 1))
     packed = walker.packed(4).cold.state
-    assert walker.most_clusters == 3
+    assert walker.most_occupied == 3
     assert packed.labels.tolist() == [1, 0, -1, 1, 2] and packed.sizes.tolist() == [1, 2, 1, 0]
     assert packed.retained["mean"][:3].tolist() == (-packed.statistics[:3, 1]).tolist() == [2, 5, 7]
 
