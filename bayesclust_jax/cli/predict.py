@@ -1,5 +1,6 @@
 """`bayesclust predict`."""
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -80,6 +81,9 @@ def _read(fit: "Result", file: Path, layout: dict[str, Any]) -> Any:
         has_own_times = layout.keys() & {"samples", "time", "value"}
         times = None if has_own_times else like["time"].to_numpy()
         return bc.data.timecourse(file, times=times, **layout)
+    if "arguments" in like.attrs and layout.pop("exact_ids", False):
+        remembered = json.loads(like.attrs["arguments"]) | {"exact_ids": True}
+        like = like.assign_attrs(arguments=json.dumps(remembered))
     kind = f"{type(family).__name__}, which remembers how its table was read"
     _check_options(layout, _OF_FILES, kind)
     return family.check(bc.data.File(file, **layout), like=like)

@@ -87,6 +87,15 @@ def test_ids_that_differ_only_in_case_need_an_option(log):
     assert len(pd.read_csv("out/assignments.csv")) == 30
 
 
+def test_new_ids_may_be_exact_though_those_of_the_fit_had_no_need(log):
+    assert run(*LOG, "--num-components", 2, "--num-starts", 8).exit_code == 0
+    log.replace({"=u1": "=U2"}).to_csv("new.csv", index=False)
+    predict = "predict", "out/fit.nc", "new.csv", "--out", "new"
+    assert_refused(run(*predict), "keep both with --exact-ids.")
+    assert run(*predict, "--exact-ids").exit_code == 0
+    assert len(pd.read_csv("new/assignments.csv")) == 30
+
+
 def test_a_sampled_fit_of_time_courses_predicts():
     fit = bc.load(saved := SAVED / "timecourse-format-1.nc")
     _, times, replicates = fit.data.shape
